@@ -1,0 +1,28 @@
+"""The ``corrlib`` command. Its modules import the library inside each command, to start quickly."""
+
+import sys
+import warnings
+
+import typer
+
+from corrlib.cli import predict
+from corrlib.errors import CorrlibError
+
+app = typer.Typer(
+    help="Predict the correlation between two variables from their names.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (predict.predict, predict.train):
+    app.command()(command)
+
+
+def main() -> None:
+    """Run a command. What the user can mend ends in one message and no traceback."""
+    warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"  # type: ignore[assignment]
+    try:
+        app(prog_name="corrlib")
+    except (CorrlibError, OSError) as error:
+        sys.exit(f"Error: {error}")

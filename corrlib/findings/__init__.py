@@ -1,0 +1,1 @@
+"""Findings: reading, fetching, splitting, pooling and scoring them."""

@@ -1,0 +1,118 @@
+"""The frames that pass between all parts of corrlib, and the checks on them."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from corrlib.errors import CorrlibError
+
+COLUMNS = ["x1", "x2", "r", "n", "study", "paper", "year"]
+MAX_NAME_LENGTH = 1000
+
+Pairs = pd.DataFrame | Iterable[Sequence[str]]
+
+
+def name_key(name: str) -> str:
+    """A name without its letter case and spacing. ``HR+`` and ``HR-`` keep different keys."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def index_names(pairs: pd.DataFrame) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The distinct name keys of a frame, and the position among them of each row's x1 and x2."""
+    codes, spellings = pd.concat([pairs["x1"], pairs["x2"]]).factorize()
+    merged, keys = pd.Index([name_key(name) for name in spellings], dtype=object).factorize()
+    return list(keys), merged[codes[: len(pairs)]], merged[codes[len(pairs) :]]
+
+
+def as_names(names: Iterable[str], source: str = "variables") -> list[str]:
+    """Check a list of names, and return it as text in the same order."""
+    listed = [names] if isinstance(names, str) else list(names)
+    column = pd.Series(listed, index=range(1, len(listed) + 1), name="the name", dtype=object)
+    return _names(column, source).tolist()
+
+
+def as_pairs(pairs: Pairs, source: str = "pairs") -> pd.DataFrame:
+    """Check pairs of names, and return x1, x2 and any n, with the index of a given frame."""
+    if not isinstance(pairs, pd.DataFrame):
+        rows = list(pairs)
+        for place, row in enumerate(rows):
+            if isinstance(row, str) or not hasattr(row, "__len__") or len(row) != 2:
+                raise CorrlibError(
+                    f"{source}, row {place}: {row!r:.80} is not a pair of names. "
+                    "Give a list of pairs, such as [('age', 'pay')]."
+                )
+        pairs = pd.DataFrame(rows, columns=["x1", "x2"], dtype=object)
+    _require(pairs, ["x1", "x2"], source)
+    checked = pairs[["x1", "x2"]].assign(
+        x1=_names(pairs["x1"], source), x2=_names(pairs["x2"], source)
+    )
+    if "n" in pairs:
+        n = _numbers(pairs["n"], source)
+        _refuse((n < 2) | np.isinf(n), n, source, "which cannot be a sample size")
+        checked["n"] = n
+    return checked
+
+
+def as_findings(frame: pd.DataFrame, source: str = "findings") -> pd.DataFrame:
+    """Check findings, and return them with all of `COLUMNS` first.
+
+    Only x1, x2 and r are required; the other columns are added as missing. An error names
+    `source` and the row's index label, so a reader indexes its rows by line number.
+    """
+    if not isinstance(frame, pd.DataFrame):
+        raise CorrlibError(
+            f"{source} must be a DataFrame, not a {type(frame).__name__}. "
+            "corrlib.read_findings reads one from a file."
+        )
+    _require(frame, ["x1", "x2", "r"], source)
+    pairs = as_pairs(frame, source)
+    r = _numbers(frame["r"], source)
+    _refuse(r.isna(), r, source, "not a correlation")
+    _refuse(r.abs() > 1, r, source, "outside -1 to 1")
+    others = [column for column in frame if column not in COLUMNS]
+    return frame.assign(r=r, **pairs).reindex(columns=COLUMNS + others)
+
+
+def paper_ids(findings: pd.DataFrame) -> pd.Series:
+    """What to keep together as one paper: its id, or else its study's, or else the lone row."""
+    rows = "row " + pd.Series(np.arange(len(findings)), index=findings.index).astype(str)
+    ids = findings.reindex(columns=["paper", "study"]).astype(str)
+    return ids["paper"].where(ids["paper"].notna(), ids["study"]).where(lambda x: x.notna(), rows)
+
+
+def _require(frame: pd.DataFrame, columns: list[str], source: str) -> None:
+    for column in columns:
+        count = list(frame.columns).count(column)
+        if count != 1:
+            raise CorrlibError(
+                f"{source} has {count or 'no'} column{'s' * (count > 1)} called {column}. "
+                f"It needs one each of {', '.join(columns)}, and has {list(frame.columns)!s:.200}."
+            )
+
+
+def _names(column: pd.Series, source: str) -> pd.Series:
+    names = column.astype(str)
+    _refuse(names.isna() | (names.str.strip() == ""), names, source, "but a variable needs a name")
+    too_long = names.str.len() > MAX_NAME_LENGTH
+    _refuse(too_long, names, source, f"longer than the limit of {MAX_NAME_LENGTH:,} characters")
+    return names
+
+
+def _numbers(column: pd.Series, source: str) -> pd.Series:
+    numbers = pd.to_numeric(column, errors="coerce").astype(float)
+    _refuse(numbers.isna() & column.notna(), column, source, "not a number")
+    return numbers
+
+
+def _refuse(bad: Any, column: pd.Series, source: str, cause: str) -> None:
+    if bad.any():
+        place = int(np.argmax(bad))
+        value = column.iloc[place]
+        shown = "empty" if pd.isna(value) or not str(value).strip() else f"{value!s:.40}"
+        raise CorrlibError(
+            f"{source}, row {column.index[place]}: {column.name} is {shown}, {cause}. "
+            "Correct the cell."
+        )

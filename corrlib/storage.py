@@ -1,0 +1,81 @@
+"""The cache folder, verified downloads, and writes that never leave half a file."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from platformdirs import user_cache_path
+
+from corrlib.errors import CorrlibError
+
+
+def cache_dir() -> Path:
+    """The folder for downloads and derived files: ``CORRLIB_CACHE``, or the user's cache."""
+    return Path(os.environ.get("CORRLIB_CACHE") or user_cache_path("corrlib")).expanduser()
+
+
+@contextmanager
+def atomic_path(target: str | Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `target` only if the block ends without an error."""
+    target = Path(target)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=target.parent, prefix=".partial-") as scratch:
+            staged = Path(scratch, target.name)
+            yield staged
+            staged.replace(target)
+    except OSError as error:
+        raise CorrlibError(
+            f"Could not write {target}: {error.strerror or error}. "
+            "Check that the folder is writable and has room."
+        ) from error
+
+
+def checksum(path: str | Path) -> str:
+    """The sha256 of a file."""
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def find_file(name: str) -> Path | None:
+    """The file of this name in ``CORRLIB_DATA`` or else in the cache, if there is one."""
+    folders = filter(None, [os.environ.get("CORRLIB_DATA"), cache_dir()])
+    paths = (Path(folder, name).expanduser() for folder in folders)
+    return next((path for path in paths if path.is_file()), None)
+
+
+def download(url: str, name: str, sha256: str | None) -> Path:
+    """Return a verified copy of a file, from ``CORRLIB_DATA``, the cache or `url`, in that order.
+
+    A damaged copy in the cache is downloaded again. A failed download leaves nothing behind.
+    """
+    found = find_file(name)
+    if found and sha256 in (None, checksum(found)):
+        return found
+    target = cache_dir() / name
+    if found and found != target:
+        raise CorrlibError(
+            f"{found} is damaged or another version: its sha256 is not {sha256}. "
+            f"Replace it with {url}"
+        )
+
+    import pooch
+
+    pooch.get_logger().setLevel("ERROR")
+    fetch = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=(4, 20))
+    with atomic_path(target) as staged:
+        try:
+            pooch.retrieve(url, sha256, name, staged.parent, downloader=fetch)
+        except (OSError, ValueError) as error:
+            cause = (
+                "it has the wrong checksum" if type(error) is ValueError else "no whole file came"
+            )
+            raise CorrlibError(
+                f"Could not download {url} ({cause}). Try again, or download it yourself and put "
+                f"it at {target} or in the folder that CORRLIB_DATA names."
+            ) from error
+    return target
