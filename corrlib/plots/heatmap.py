@@ -1,0 +1,124 @@
+"""A correlation table as a heat map, with reported and predicted cells on separate scales."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Both diverge from white and are safe for colour-blind readers.
+REPORTED_COLOURS, PREDICTED_COLOURS = "RdBu_r", "PuOr_r"
+MOST_WITH_NUMBERS = 14
+MOST_WITH_NAMES = 160
+LONGEST_LABEL = 36
+
+
+def heatmap(
+    matrix: pd.DataFrame,
+    predicted: pd.DataFrame | np.ndarray,
+    *,
+    groups: Sequence[str] | None = None,
+    limit: float = 1.0,
+    ax: Axes | None = None,
+) -> Figure:
+    """Draw a correlation table as in Figure 3A of Bagrow, Berenberg and Bongard (2018).
+
+    Small tables show their numbers, with predicted ones in brackets so that the mark survives
+    printing in grey. Large tables get a larger figure, and thin out their names past 160.
+
+    Parameters
+    ----------
+    matrix
+        Square, with the variables' names as its index. Missing cells are grey.
+    predicted
+        Square and boolean: True where a cell was predicted.
+    groups
+        A label for each variable, such as its paper. Runs of one label are ruled off and named
+        in place of the variables.
+    limit
+        Both scales run from -limit to limit.
+    ax
+        Axes to draw in. Without them the figure is sized to fit the table.
+    """
+    values, predicted = matrix.to_numpy(float, copy=True), np.asarray(predicted, dtype=bool)
+    np.fill_diagonal(values, np.nan)
+    size = len(values)
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        side = 7.0 if groups is not None else float(np.clip(4.5 + 0.1 * size, 6, 18))
+        side = max(side, 2.5 + 0.5 * size) if size <= MOST_WITH_NUMBERS else side
+        figure, ax = plt.subplots(figsize=(side + 1.2, side), layout="compressed")
+        # Left open, a notebook would show the figure twice and a script would pile them up.
+        plt.close(figure)
+    ax.set_facecolor("0.85")
+    ax.grid(False)
+    scales = [("Reported r", ~predicted, REPORTED_COLOURS, 0.53)]
+    scales.append(("Predicted r", predicted, PREDICTED_COLOURS, 0.0))
+    for label, shown, colours, bottom in scales:
+        cells = np.where(shown, values, np.nan)
+        image = ax.imshow(cells, cmap=colours, vmin=-limit, vmax=limit, interpolation="nearest")
+        ax.figure.colorbar(image, cax=ax.inset_axes((1.03, bottom, 0.03, 0.47)), label=label)
+    if groups is None:
+        _name_variables(ax, [str(name) for name in matrix.index])
+    else:
+        _name_groups(ax, list(groups))
+    if size <= MOST_WITH_NUMBERS:
+        _write_numbers(ax, values, predicted, limit)
+    root = ax.get_figure(root=True)
+    assert root is not None
+    return root
+
+
+def _label(ax: Axes, places: np.ndarray, labels: list[str], points: float) -> None:
+    half = LONGEST_LABEL // 2
+    # Cut the middle, because long names often differ only at the end ("... (Time 2)").
+    labels = [s if len(s) <= LONGEST_LABEL else f"{s[:half]}…{s[1 - half :]}" for s in labels]
+    text = {"fontsize": points, "parse_math": False, "usetex": False}
+    slant = 45 if len(labels) <= 25 else 90
+    ax.set_yticks(places, labels, minor=False, **text)
+    ax.set_xticks(
+        places,
+        labels,
+        minor=False,
+        rotation=slant,
+        rotation_mode="anchor",
+        ha="right",
+        va="center",
+        **text,
+    )
+    ax.tick_params(length=0, pad=5)
+
+
+def _name_variables(ax: Axes, names: list[str]) -> None:
+    step = -(-len(names) // MOST_WITH_NAMES)
+    shown = names[::step]
+    height = ax.get_position().height * ax.figure.bbox.height / ax.figure.dpi * 72
+    _label(ax, np.arange(0, len(names), step), shown, min(10.0, 0.95 * height / len(shown)))
+
+
+def _name_groups(ax: Axes, groups: list[str]) -> None:
+    starts = [i for i, group in enumerate(groups) if i == 0 or group != groups[i - 1]]
+    edges = np.array([*starts, len(groups)]) - 0.5
+    for edge in edges[1:-1]:
+        ax.axhline(edge, color="0.3", linewidth=0.4)
+        ax.axvline(edge, color="0.3", linewidth=0.4)
+    _label(ax, (edges[:-1] + edges[1:]) / 2, [str(groups[i]) for i in starts], 9)
+
+
+def _write_numbers(ax: Axes, values: np.ndarray, predicted: np.ndarray, limit: float) -> None:
+    for i, j in np.argwhere(np.isfinite(values)):
+        number = f"{round(values[i, j], 2) + 0:.2f}".replace("0.", ".").replace("-", "\u2212")
+        ax.text(
+            j,
+            i,
+            f"[{number}]" if predicted[i, j] else number,
+            ha="center",
+            va="center",
+            fontsize=9,
+            fontstyle="italic" if predicted[i, j] else "normal",
+            color="white" if abs(values[i, j]) > 0.6 * limit else "black",
+        )
+    if predicted.any():
+        ax.set_xlabel("Values in [brackets] are predicted, not observed")
