@@ -1,0 +1,33 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: The paper, reproduced
+    numbered: 1
+    chapters:
+      - file: book/data
+      - file: book/words
+      - file: book/training
+      - file: book/evaluation
+      - file: book/paper_applications
+  - caption: Studies nobody has run
+    numbered: 1
+    chapters:
+      - file: book/prediction
+      - file: book/signs
+      - file: book/infilling
+      - file: book/candidates
+      - file: book/your_study
+  - caption: Try it
+    chapters:
+      - file: book/explorer
+  - caption: Reference
+    chapters:
+      - file: book/reference/commands
+      - file: book/reference/api
+      - file: book/reference/files
+      - file: book/reference/model_card
+      - file: book/reference/benchmarks
+      - file: book/reference/hardware
+      - file: book/reference/contributing
+      - file: book/glossary
+      - file: book/bibliography
