@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from corrlib.cli import predict
+from corrlib.cli import predict, read
 from corrlib.errors import CorrlibError
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (predict.predict, predict.train):
+for command in (predict.predict, predict.train, read.read):
     app.command()(command)
 
 

@@ -1,0 +1,278 @@
+"""The parts of a square table: its caption, header, labels, descriptives and correlations."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from corrlib.findings.reading.captions import says
+from corrlib.findings.reading.cells import each, is_word, numbers, statistic
+from corrlib.findings.reading.columns import Lookup, reference, split_numbering
+from corrlib.findings.reading.options import Options, option
+from corrlib.findings.reading.sheets import NoTable, Sheet
+
+MAX_VARIABLES = 2_000
+_MAX_ROWS = 20_000
+_NOTE = re.compile(r"(?i)notes?\b[.:]|[*†‡]|\W*(ns?|p) ?[=<]|table \w{,3}\d|source:")
+
+
+@dataclass
+class Block:
+    """The rows under one header. A sheet has several if it stacks tables or continues one."""
+
+    header: np.ndarray
+    rows: np.ndarray  # their places in the sheet
+    cells: np.ndarray  # with the labels, and anything left of them that is no number, emptied
+    labels: list[str]
+    marks: list[str]  # each row's number, or ""
+    kinds: np.ndarray  # the statistic in each row, where a column names it (SPSS, jamovi)
+    caption: str = ""
+    title: list[str] = field(default_factory=list)
+
+
+def find_blocks(sheet: Sheet, options: Options) -> list[Block]:
+    """Find the column of labels, then every header, and divide the sheet at the headers."""
+    if len(sheet.cells) > _MAX_ROWS or sheet.cells.shape[1] > MAX_VARIABLES + 20:
+        raise NoTable(
+            f"{sheet.where} has no columns x1, x2 and r, and is too large for a square table "
+            f"({MAX_VARIABLES:,} variables). Name a list's columns with "
+            f"{option('columns', {'x1': 'A', 'x2': 'B', 'r': 'C'})}."
+        )
+    cells = sheet.cells.copy()
+    if cells.shape[1] < 2 or not np.isfinite(numbers(cells)).any():
+        raise no_table(sheet)
+    label = _label_column(cells)
+    if label is None:
+        return _without_labels(sheet, options)
+    if options.names:
+        sheet.notes.append("The table has its own names, so those given were not used.")
+    # A title or note is a row that starts with its only text, which may spill over some commas.
+    remarks = np.array([_is_remark(row, label) for row in cells])
+    lines = [
+        ", ".join(filter(None, row)) if remark else ""
+        for row, remark in zip(cells, remarks, strict=True)
+    ]
+    cells[remarks] = ""
+    kinds = _row_kinds(cells, label)
+    marks, labels = split_numbering(list(cells[:, label]))
+    full = list(cells[:, label])
+    cells[:, label] = ""
+    headers = _header_rows(cells, full, labels, marks)
+    if not any(marks):
+        marks = _number_column(cells, label, headers)
+    blocks = []
+    for header, end in zip(headers, [*headers[1:], len(cells)], strict=True):
+        rows = np.arange(header + 1, end)
+        if not np.isfinite(numbers(cells[rows])).any():
+            continue  # the upper line of a header on two lines
+        headings = _headings(cells, header, label, full, labels)
+        part = slice(header + 1, end)
+        blocks.append(Block(headings, rows, cells[rows], labels[part], marks[part], kinds[rows]))
+    if not blocks:
+        raise no_table(sheet)
+    _share_captions(sheet, blocks, lines, full)
+    return blocks
+
+
+def no_table(sheet: Sheet) -> NoTable:
+    """The error for a sheet in which nothing was recognised."""
+    first = next((row for row in sheet.cells if (row != "").sum() > 1), sheet.cells[0])
+    return NoTable(
+        f"{sheet.where}: found neither columns x1, x2 and r nor a square table whose rows and "
+        f"columns name the same variables. It starts: {', '.join(first[:12]):.120}. For a list, "
+        f"name the columns with {option('columns', {'x1': 'A', 'x2': 'B', 'r': 'C'})}. If rows and "
+        f"columns are different variables, use {option('rectangle', True)}."
+    )
+
+
+def _label_column(cells: np.ndarray) -> int | None:
+    """The first column that is about as rich in distinct words as any."""
+    scores = []
+    shared = cells[(cells != "").sum(axis=1) > 1]
+    for column in shared.T:
+        words = [x for x in pd.unique(column) if is_word(x) and not _NOTE.match(x)]
+        words = [x for x in words if len(x) == 1 or not statistic(x)]
+        scores.append(sum(min(len(x), 5) for x in words) if len(words) > 1 else 0)
+    best = max(scores, default=0)
+    return next(c for c, score in enumerate(scores) if score >= 0.6 * best) if best else None
+
+
+def _is_remark(row: np.ndarray, label: int) -> bool:
+    filled = np.flatnonzero(row != "")
+    if not len(filled):
+        return False
+    if _NOTE.match(row[filled[0]]) and not re.match(r"\*+\w.*\*$", row[filled[0]]):
+        # ... unless it is the corner of the header, as in "N = 212, M, SD, 1, 2".
+        return bool(np.isfinite(numbers(row[filled[1:]])).sum() < 2 and len(filled) < 5)
+    return (
+        len(filled) == 1
+        and filled[0] != label
+        and " " in row[filled[0]]
+        and is_word(row[filled[0]])
+        and not statistic(row[filled[0]])
+        and filled[0] < label
+    )
+
+
+def _row_kinds(cells: np.ndarray, label: int) -> np.ndarray:
+    """Take out the column that says which row holds r, p or N, and return what it says."""
+    for column in range(label, min(label + 3, cells.shape[1])):
+        kinds = each(statistic, cells[:, column], object)
+        is_r = (kinds == "r") | (kinds == "rank")
+        if (is_r & np.isfinite(numbers(cells)).any(axis=1)).sum() >= 1 + (column == label):
+            if column != label:
+                kinds[(kinds == "") & (cells[:, column] != "")] = "other"
+            cells[kinds != "", column] = ""
+            return kinds
+    return np.full(len(cells), "", dtype=object)
+
+
+def _header_rows(
+    cells: np.ndarray, full: list[str], labels: list[str], marks: list[str]
+) -> list[int]:
+    """Rows that count the variables or repeat their names; or else the row above the numbers."""
+    lookup, values = Lookup(labels), numbers(cells)
+    named = each(lookup.find, cells, int)
+    counted = each(lambda cell: int(reference(cell) or -1), cells, int)
+    headers: list[int] = []
+    reach = 1
+    for row in np.flatnonzero((cells != "").any(axis=1)):
+        counts = counted[row, counted[row] >= 0]
+        stray = np.isfinite(values[row]) & (counted[row] < 0) & (named[row] < 0)
+        if stray.any() or marks[row]:
+            continue
+        names = set(named[row, named[row] >= 0])
+        fresh = not headers and not np.isfinite(values[:row]).any()
+        like_first = (
+            not headers or full[row] in ("", full[headers[0]]) or says("^variable", full[row])
+        )
+        if len(names) > 1 and not len(counts) > len(names):
+            headers.append(int(row))
+        elif (
+            len(set(counts)) == len(counts) > (0 if fresh or reach > 1 else 1)
+            and like_first
+            and 1 <= counts.min() <= reach + 1
+            and counts.max() <= len(cells)
+            and (len(counts) > 1 or counts[0] > 1 or _has_words(cells[row], full[row], fresh))
+        ):
+            headers.append(int(row))
+            reach = max(reach, counts.max())
+    if headers:
+        return headers
+    labelled = np.array(full, dtype=object) != ""
+    first = np.argmax(np.isfinite(values).any(axis=1) & labelled)
+    above = np.flatnonzero(each(is_word, cells[:first], bool).any(axis=1))
+    return [int(above[-1]) if len(above) else -1]
+
+
+def _has_words(row: np.ndarray, corner: str, fresh: bool) -> bool:
+    """Whether a row with a lone 1 is the header of two variables, and not the first diagonal."""
+    return fresh and (not corner or says("^(variable|measure)", corner) or any(map(is_word, row)))
+
+
+def _number_column(cells: np.ndarray, label: int, headers: list[int]) -> list[str]:
+    """Take out a column beside the labels that numbers them 1, 2, 3, and return the numbers."""
+    body = np.setdiff1d(np.arange(max(headers[0], 0), len(cells)), headers[headers[0] < 0 :])
+    for column in (label - 1, label + 1):
+        if 0 <= column < cells.shape[1]:
+            marks = each(reference, cells[:, column], object)
+            marks[np.setdiff1d(np.arange(len(cells)), body)] = ""
+            ranks = np.array([int(mark) for mark in marks if mark])
+            if len(ranks) > 1 and ranks[0] == 1 and (np.diff(ranks) == 1).mean() > 0.5:
+                cells[body, column] = ""
+                return list(marks)
+    return [""] * len(cells)
+
+
+def _headings(
+    cells: np.ndarray, header: int, label: int, full: list[str], labels: list[str]
+) -> np.ndarray:
+    if header < 0:
+        return np.full(cells.shape[1], "", dtype=object)
+    headings = cells[header].copy()
+    if header > 0:  # "M" and "SD" are often merged over two header rows
+        above = each(statistic, cells[header - 1], object)
+        headings = np.where((headings == "") & (above != ""), cells[header - 1], headings)
+    short = not headings[-1] and (cells[header + 1 :, -1] != "").any() and label == 0
+    if short and (Lookup(labels[header + 1 :]).find(full[header]) >= 0 or full[header] == "1"):
+        # R writes no corner cell, so each heading stands one place to the left.
+        headings = np.array(["", full[header], *headings[1:-1]], dtype=object)
+    return headings
+
+
+def _share_captions(sheet: Sheet, blocks: list[Block], lines: list[str], full: list[str]) -> None:
+    """Give each block the text above its header and below its last number."""
+    ends = [b.rows[np.flatnonzero((b.cells != "").any(axis=1))[-1]] + 1 for b in blocks]
+    starts = [b.rows[0] for b in blocks]
+
+    def text(start: int, end: int) -> list[str]:
+        return [" ".join(filter(None, sheet.cells[row])) for row in range(start, end)]
+
+    title = text(0, starts[0])
+    for place, block in enumerate(blocks):
+        last = place + 1 == len(blocks)
+        below = text(ends[place], len(lines) if last else starts[place + 1])
+        # Between two tables, the next one's title starts at "Table 2" or "Study 2", or after a gap.
+        cuts = [i for i, x in enumerate(below) if says(r"^(table|study|sample|panel) ", x)]
+        cuts = cuts or [i for i, x in enumerate(below[:-2]) if not x][-1:]
+        cut = len(below) if last else cuts[0] if cuts else len(below) - 1
+        inside = lines[starts[place] : ends[place]]
+        block.caption = " ".join(filter(None, [*title, *inside, *below[:cut]]))[:5000]
+        block.title = [line for line in title[:-1] if line]
+        title = below[cut:]
+
+
+def _without_labels(sheet: Sheet, options: Options) -> list[Block]:
+    """Bare matrices, one under another, whose names are in a header or given by the user."""
+    values = numbers(sheet.cells)
+    worded = each(is_word, sheet.cells, bool)
+    numeric = np.isfinite(values).any(axis=1) | (sheet.cells == "NA").any(axis=1)
+    rows = np.flatnonzero(numeric & ~(worded.sum(axis=1) * 2 > (sheet.cells != "").sum(axis=1)))
+    if not len(rows):
+        raise no_table(sheet)
+    caption = " ".join(filter(None, np.delete(sheet.cells, rows, axis=0).ravel()))[:5000]
+    above = [row for row in sheet.cells[: rows[0]] if (row != "").sum() > 1]
+    names = list(options.names or (filter(None, above[-1]) if above else []))
+    cells = sheet.cells[rows]
+    if _counts(cells[0]):
+        rows, cells = rows[1:], cells[1:]
+    if _counts(cells[:, 0]):
+        cells = cells[:, 1:]
+    cells = cells[:, : np.flatnonzero((cells != "").any(axis=0)).max(initial=0) + 1]
+    width, count = cells.shape[1], len(names)
+    if not len(rows) or len(rows) % width or (above and not options.names and count != width):
+        raise no_table(sheet)
+    # A triangle without its diagonal has one row and column fewer than it has variables.
+    strict = not (numbers(cells.diagonal()) == 1).any() and count == width + 1
+    if count != width + strict:
+        raise sheet.error(
+            f"the matrix has {width} columns and {count or 'no'} variable names. Names are needed: "
+            f"give them in order with {option('names', ['A', 'B', 'C'])}."
+        )
+    if options.names:
+        sheet.notes.append("The variables have the names given, in order.")
+    blocks = []
+    for start in range(0, len(rows), width):
+        part = slice(start, start + width)
+        lower = bool(strict and not (cells[start, 1:] != "").any())
+        header, labels = names[strict and not lower :][:width], names[lower:][:width]
+        kinds = np.full(width, "", dtype=object)
+        block = Block(
+            np.array(header, dtype=object),
+            rows[part],
+            cells[part],
+            labels,
+            [""] * width,
+            kinds,
+            caption,
+        )
+        blocks.append(block)
+    return blocks
+
+
+def _counts(cells: np.ndarray) -> bool:
+    marks = [reference(cell) for cell in cells if cell]
+    return len(marks) > 1 and marks in (
+        [str(i + first) for i in range(len(marks))] for first in (0, 1)
+    )

@@ -1,0 +1,146 @@
+"""Files that hold names and no correlations: pairs to predict, or a list of variables."""
+
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from corrlib.errors import CorrlibError, CorrlibWarning
+from corrlib.findings.frame import as_names, as_pairs, name_key
+from corrlib.findings.reading.cells import each, is_gap, is_word, numbers, sample_size
+from corrlib.findings.reading.columns import split_numbering
+from corrlib.findings.reading.headings import HEADER_ROWS, find_header, heading_key
+from corrlib.findings.reading.lists import list_rows
+from corrlib.findings.reading.sheets import SEPARATORS, Sheet, Source, listing, load
+from corrlib.findings.reading.tables import read_findings
+
+_SEPARATORS = SEPARATORS.replace(" ", "")
+_NAME_HEADING = re.compile("(variable|construct|measure|var)(name|label)?s?|names?|labels?")
+
+
+def read_pairs(source: Source) -> pd.DataFrame:
+    """Read pairs of names to predict.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+        A list with columns for the two names and, optionally, the planned sample size. A file
+        with just those columns needs no header.
+
+    Returns
+    -------
+    DataFrame
+        x1, x2 and, if the file has it, n. One row for each pair of the file, in its order.
+    """
+    sheets = load(source, _SEPARATORS)
+    headers = [(sheet, find_header(sheet, {}, needs_r=False)) for sheet in sheets]
+    found = [(sheet, header) for sheet, header in headers if header]
+    sheet = _only([sheet for sheet, _ in found] or sheets, source)
+    row, roles = found[0][1] if found else _headless_pairs(sheet)
+    roles = {role: roles[role] for role in ("x1", "x2", "n") if role in roles}
+    if (sheet.cells[: max(row, 0), [roles["x1"], roles["x2"]]] != "").all(axis=1).any():
+        _warn(sheet, f"row {row + 1} is the header, so the rows above it were not read as pairs.")
+    pairs = list_rows(sheet, row, roles).drop(columns="lone")
+    if pairs.empty:
+        raise sheet.error("there are no pairs under the header. Add a row for each pair.")
+    if "n" in pairs:
+        cells = pairs["n"].to_numpy()
+        n = each(lambda cell: sample_size(cell, "."), cells)
+        # What is neither a number nor a gap stays as text, for as_pairs to name.
+        unreadable = np.isnan(n) & ~each(is_gap, cells, bool)
+        pairs["n"] = np.where(unreadable, cells, n) if unreadable.any() else n
+    return as_pairs(pairs, sheet.where).reset_index(drop=True)
+
+
+def _headless_pairs(sheet: Sheet) -> tuple[int, dict[str, int]]:
+    width = sheet.cells.shape[1]
+    first = sheet.cells[np.argmax((sheet.cells != "").any(axis=1))]
+    if width != 2 and not (width == 3 and numbers(first[2:])[0] >= 2):
+        raise sheet.error(
+            f"found no columns x1 and x2; the first row has: {listing(filter(None, first))}. "
+            "Head the two columns of names x1 and x2."
+        )
+    _warn(sheet, f"found no header x1, x2, so the first row ({listing(first)}) is read as a pair.")
+    return -1, dict(zip(["x1", "x2", "n"], range(width), strict=False))
+
+
+def read_names(source: Source) -> list[str]:
+    """Read a list of variables.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+        One name a line; one row of names; a table with a column headed "variable" or "name";
+        a data file with a column for each variable; or any table that `read_findings` reads.
+
+    Returns
+    -------
+    list of str
+        In order, each variable once, without bullets or numbering.
+    """
+    sheets = load(source, _SEPARATORS)
+    headed = [names for sheet in sheets if (names := _under_heading(sheet))]
+    names = [name for listed in headed for name in listed] or _unheaded(sheets, source)
+    if not names:
+        raise sheets[0].error("found no names. Put one variable on each line.")
+    names = [re.sub(r"^[-*•–] ", "", name) for name in names]
+    numbering, bare = split_numbering(names)
+    first: dict[str, str] = {}
+    for name in as_names(bare if all(numbering) else names, sheets[0].where):
+        first.setdefault(name_key(name), name)
+    return list(first.values())
+
+
+def _under_heading(sheet: Sheet) -> list[str]:
+    """The names in a column headed "variable" or the like, unless they label rows of numbers."""
+    top = sheet.cells[:HEADER_ROWS]
+    for row, column in np.argwhere(top[:10] != ""):
+        if _NAME_HEADING.fullmatch(heading_key(top[row, column])):
+            if (np.abs(numbers(top[row + 1 :])) < 1).any() and _variables(sheet):
+                return []
+            return [name for name in sheet.cells[row + 1 :, column] if name] or [""]
+    return []
+
+
+def _unheaded(sheets: list[Sheet], source: Source) -> list[str]:
+    if names := [name for sheet in sheets for name in _variables(sheet)]:
+        return names
+    sheet = _only(sheets, source)
+    cells = sheet.cells[(sheet.cells != "").any(axis=1)]
+    if len(cells) == 1 or cells.shape[1] == 1:
+        return [name for name in cells.ravel() if name]
+    words = each(is_word, cells[:HEADER_ROWS], bool)
+    if words[0].sum() > 1 and np.isfinite(numbers(cells[1:HEADER_ROWS])).mean() > 0.5:
+        return list(cells[0, words[0]])  # a data file: the variables are its columns
+    if header := find_header(sheet, {}, needs_r=False):
+        pairs = list_rows(sheet, *header)[["x1", "x2"]]
+        return [name for name in pairs.to_numpy().ravel() if name]
+    if (cells[:, 1] == "").any() and not sheet.name and not isinstance(source, pd.DataFrame):
+        # Only some lines have a comma, so it belongs to the name: "Age, in years".
+        return [name for name in load(source, "")[0].cells[:, 0] if name]
+    raise sheet.error('it has several columns. Head the one that holds the names "variable".')
+
+
+def _variables(sheet: Sheet) -> list[str]:
+    """The variables of a sheet that is a table of correlations, and otherwise none."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=CorrlibWarning):
+            findings = read_findings(pd.DataFrame(sheet.cells))
+    except CorrlibError:
+        return []
+    return list(pd.unique(findings[["x1", "x2"]].to_numpy().ravel()))
+
+
+def _only(sheets: list[Sheet], source: Source) -> Sheet:
+    used = [sheet for sheet in sheets if (sheet.cells != "").any()] or sheets[:1]
+    if len(used) > 1:
+        raise CorrlibError(
+            f"{source} has several sheets that could be meant: {listing(s.name for s in used)}. "
+            "Save the one you want as a file of its own."
+        )
+    return used[0]
+
+
+def _warn(sheet: Sheet, text: str) -> None:
+    warnings.warn(f"{sheet.where}: {text}", CorrlibWarning, stacklevel=3)
