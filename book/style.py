@@ -6,6 +6,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
+from bs4 import BeautifulSoup
 from IPython.display import Image
 from matplotlib.figure import Figure
 from myst_nb import glue
@@ -75,15 +76,21 @@ def figure(fig: Figure, name: str) -> None:
 class Table:
     """A table of text that shows in full, in a notebook and in the book."""
 
-    def __init__(self, cells: pd.DataFrame, index: bool) -> None:
-        self.cells, self.index = cells, index
+    def __init__(self, cells: pd.DataFrame, index: bool, words: list[bool]) -> None:
+        self.cells, self.index, self.words = cells, index, words
 
     def __repr__(self) -> str:
         return self.cells.to_string(index=self.index)
 
     def _repr_html_(self) -> str:
         with pd.option_context("display.max_colwidth", None):
-            return self.cells.to_html(index=self.index, index_names=False, border=0)
+            html = self.cells.to_html(index=self.index, index_names=False, border=0)
+        page = BeautifulSoup(html, "html.parser")
+        for row in page.select("thead tr:last-child, tbody tr"):
+            for cell, words in zip(row.find_all()[::-1], self.words[::-1], strict=False):
+                if words:  # aligned left, where numbers are aligned right
+                    cell["class"] = "words"
+        return str(page)
 
 
 def table(frame: pd.DataFrame | pd.Series, digits: int = 2, **formats: str) -> Table:
@@ -106,4 +113,5 @@ def table(frame: pd.DataFrame | pd.Series, digits: int = 2, **formats: str) -> T
 
     cells = pd.DataFrame({place: column(values) for place, (_, values) in enumerate(frame.items())})
     numbered = frame.index.name is None and pd.api.types.is_integer_dtype(frame.index)
-    return Table(cells.set_axis(frame.columns, axis=1), index=not numbered)
+    words = [values.str.match(r"[^\W\d]").any() for _, values in cells.items() if len(cells)]
+    return Table(cells.set_axis(frame.columns, axis=1), not numbered, words)

@@ -27,7 +27,7 @@ BYTES_IN_MAXRSS = 1 if sys.platform == "darwin" else 1024
 
 
 def apart(function, *arguments):
-    """Call in a new process. A process inherits its parent's peak memory, so this one stays small."""
+    """Call in a new process. Children inherit a parent's peak memory, so this one stays small."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
 
