@@ -1,0 +1,190 @@
+import json
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import corrlib
+from corrlib import CorrlibError
+from corrlib.models.paper.batches import PrefixTree, order_by_study
+from corrlib.models.paper.recipe import Examples, Recipe, index_pairs
+from corrlib.text.words import Vocabulary
+
+SMALL = {"lstm_units": 16, "dense_units": 16, "batch_size": 128, "learning_rate": 0.01}
+PAIRS = pd.DataFrame(
+    [
+        ("job satisfaction", "turnover intention"),
+        ("job", "job satisfaction of the supervisor at the second time of asking"),
+        ("%", "job satisfaction"),
+        ("turnover intention", "job satisfaction"),
+    ],
+    columns=["x1", "x2"],
+)
+
+
+@pytest.fixture(scope="module")
+def splits(simulated):
+    return corrlib.split(simulated, by="row")
+
+
+@pytest.fixture(scope="module")
+def model(splits):
+    return corrlib.PaperNetwork(seed=0, patience=2, **SMALL).fit(*splits[:2])
+
+
+@given(st.lists(st.lists(st.integers(0, 3), min_size=1, max_size=5), min_size=1), st.data())
+def test_a_batch_spells_its_names_with_each_prefix_once(names, data):
+    chosen = data.draw(st.lists(st.integers(0, len(names) - 1), min_size=1))
+    batch = PrefixTree(names, np.arange(4)[:, None]).inputs(np.array(chosen))
+    starts, prefixes = batch["starts"][0], []
+    for node, (word, parent) in enumerate(zip(batch["words"], batch["parents"], strict=True)):
+        level = np.searchsorted(starts, node, "right") - 1
+        before = prefixes[starts[level - 1] + parent] if level else ()
+        prefixes.append((*before, batch["vectors"][word, 0]))
+    assert [list(prefixes[end]) for end in batch["ends"]] == [names[k] for k in chosen]
+    expected = {tuple(names[k][: n + 1]) for k in chosen for n in range(len(names[k]))}
+    assert sorted(prefixes) == sorted(expected)
+
+
+def test_batching_by_study_uses_each_finding_once_in_runs():
+    studies = np.random.default_rng(0).permutation(np.repeat(np.arange(20), 128))
+    order = order_by_study(studies, np.random.default_rng(0))
+    assert sorted(order) == list(range(len(studies)))
+    runs = studies[order].reshape(-1, 64)
+    assert (runs == runs[:, :1]).all()
+    assert (runs[::2, 0] != runs[1::2, 0]).any()
+
+
+def test_the_default_network_has_the_size_of_the_supplement():
+    from corrlib.models.paper.layers import PairNetwork
+
+    recipe = corrlib.PaperNetwork().recipe
+    network = PairNetwork(recipe, 300)
+    assert network.count_params() == 2 * 4 * 300 * 601 + 350 * 601 + 351
+    assert (recipe.batch_size, recipe.max_epochs, recipe.patience) == (1024, 200, 8)
+    assert network.get_weights()[0].std() == pytest.approx((2 / 300) ** 0.5, rel=0.02)
+
+
+@pytest.mark.parametrize("length", [None, 20])
+def test_outputs_equal_plain_keras_whatever_its_padding(model, length):
+    from benchmarks import plain_keras
+
+    names = plain_keras.pad(model.vocabulary, PAIRS, length)
+    plain = plain_keras.build(model.vocabulary.table, model.recipe)
+    plain_keras.copy_weights(model.trained.weights, plain)
+    expected = np.ravel(plain.predict_on_batch(names))
+    assert np.ptp(expected) > 0.05
+    np.testing.assert_allclose(model.predict(PAIRS)["r"], expected, atol=1e-5)
+
+
+def test_a_training_step_equals_that_of_plain_keras():
+    import keras
+    from benchmarks import plain_keras
+
+    from corrlib.models.paper.layers import PairNetwork
+
+    recipe, vocabulary = Recipe(lstm_dropout=0, dense_dropout=0, **SMALL), Vocabulary()
+    tree, pairs = index_pairs(PAIRS, vocabulary)
+    network, plain = PairNetwork(recipe, 300), plain_keras.build(vocabulary.table, recipe)
+    before, r = network.get_weights(), np.array([[-0.5], [0.3], [0.1], [-0.4]])
+    plain_keras.copy_weights(before, plain)
+    for each, inputs in (network, tree.inputs(pairs)), (plain, plain_keras.pad(vocabulary, PAIRS)):
+        each.compile(keras.optimizers.SGD(1.0), "mse", run_eagerly=True)
+        each.train_on_batch(inputs, r)
+    for old, new, expected in zip(
+        before, network.get_weights(), plain.trainable_weights, strict=True
+    ):
+        assert np.abs(new - old).max() > 1e-4
+        np.testing.assert_allclose(new, expected.numpy(), atol=1e-5)
+
+
+def test_it_learns_and_keeps_its_best_epoch(model, splits):
+    _, validation, test = splits
+    assert model.predict(test)["r"].corr(test["r"]) > 0.6
+    loss = model.history["val_loss"]
+    assert len(loss) == loss.idxmin() + 2
+    error = model.predict(validation)["r"] - validation["r"]
+    assert (error**2).mean() == pytest.approx(loss.min(), rel=1e-4)
+
+
+def test_a_prediction_depends_on_its_own_pair_alone(model, monkeypatch):
+    from corrlib.models.paper import layers
+
+    pairs = PAIRS.set_axis([7, 7, 3, 1])
+    together = model.predict(pairs)
+    assert together[["x1", "x2"]].equals(pairs)
+    assert model.predict(pairs.tail(1))["r"].item() == pytest.approx(together["r"][1], abs=1e-6)
+    monkeypatch.setattr(layers, "NAMES_AT_ONCE", 2)
+    monkeypatch.setattr(layers, "PAIRS_AT_ONCE", 3)
+    np.testing.assert_allclose(model.predict(pairs)["r"], together["r"], atol=1e-6)
+    assert list(model.predict([])) == ["x1", "x2", "r"]
+
+
+def test_a_saved_model_still_looks_up_new_words(model, tmp_path):
+    model.save(tmp_path / "model")
+    loaded = corrlib.load_model(tmp_path / "model")
+    new = [("wages", "age"), ("loneliness", "age")]
+    assert not {"wages", "loneliness"} & loaded.vocabulary.index.keys()
+    pd.testing.assert_frame_equal(loaded.predict(new), model.predict(new))
+    assert loaded.predict(new)["r"].nunique() == 2
+    pd.testing.assert_frame_equal(loaded.history, model.history)
+
+
+def test_a_seed_repeats_on_a_bare_table_with_plain_shuffling(simulated):
+    bare = simulated[["x1", "x2", "r"]].head(300).assign(x1="age", x2="pay")
+    first, second = (
+        corrlib.PaperNetwork(1, 1, batching="shuffle", **SMALL).fit(bare).predict(PAIRS)
+        for _ in range(2)
+    )
+    pd.testing.assert_frame_equal(first, second)
+
+
+def test_plain_shuffling_mixes_the_studies(simulated):
+    from corrlib.models.paper.training import ShuffledBatches
+
+    examples, counts = Examples.of(simulated, Vocabulary()), {}
+    for batching in ("study", "shuffle"):
+        recipe = Recipe(batching=batching)
+        batches = ShuffledBatches(examples, np.arange(len(simulated)), recipe)
+        batches.on_epoch_begin()
+        counts[batching] = len(set(examples.studies[batches.rows[:100]]))
+    assert counts["study"] < 15 < 50 < counts["shuffle"]
+
+
+@pytest.mark.skipif(not find_spec("torch"), reason="needs PyTorch, as a second Keras backend")
+def test_another_backend_trains_and_gives_the_same_outputs(model, tmp_path):
+    model.save(tmp_path / "model")
+    script = (
+        "import sys, corrlib\n"
+        "corrlib.PaperNetwork(0, 1, lstm_units=4).fit(corrlib.simulate(3))\n"
+        "print(corrlib.load_model(sys.argv[1]).predict([('age', 'job level')]).r.item())"
+    )
+    environment = os.environ | {"KERAS_BACKEND": "torch"}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script, tmp_path / "model"], env=environment
+    )
+    expected = model.predict([("age", "job level")])["r"].item()
+    assert json.loads(printed) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: corrlib.PaperNetwork().predict(PAIRS), "not been trained"),
+        (lambda: corrlib.PaperNetwork(max_epochs=0), "max_epochs is 0"),
+        (lambda: corrlib.PaperNetwork(batching="paper"), "batching is 'paper'"),
+        (lambda: corrlib.PaperNetwork().fit(PAIRS.head(1).assign(r=0)), "at least two"),
+        (lambda: corrlib.PaperNetwork().fit(PAIRS.assign(r=4)), "outside -1 to 1"),
+        (lambda: corrlib.PaperNetwork(vectors="numberbatch").fit(PAIRS.assign(r=0)), "17.06"),
+        (lambda: corrlib.PaperNetwork(punctuation="keep").fit(PAIRS.assign(r=0)), "'keep'"),
+    ],
+)
+def test_mistakes_are_named(call, message):
+    with pytest.raises(CorrlibError, match=message):
+        call()
