@@ -33,3 +33,15 @@ def load_model(folder: str | Path | None = None) -> Any:
 @cache
 def _shipped() -> Any:
     return load_model(SHIPPED)
+
+
+def as_predictor(model: Any, job: str) -> Any:
+    """The shipped model for None, and otherwise `model`, which `job` needs to be a Predictor."""
+    if model is None:
+        return _shipped()
+    if not isinstance(model, corrlib.Predictor):
+        raise CorrlibError(
+            f"{job} needs a Predictor, not a {type(model).__name__}. Use the shipped one, or open "
+            "a folder that `corrlib train` wrote with corrlib.load_model."
+        )
+    return model
