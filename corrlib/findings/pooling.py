@@ -39,9 +39,9 @@ def by_study(findings: pd.DataFrame) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        x1, x2 (first spellings, in order of appearance), study (a number), r, n, and `spread`,
-        the range of the repeats. Repeats that differ are averaged on Fisher's z. A name paired
-        with itself is left out.
+        x1, x2 (first spellings, in order of appearance), study (a number), its label, r, n, and
+        `spread`, the range of the repeats. Repeats that differ are averaged on Fisher's z. A name
+        paired with itself is left out.
     """
     spelled = spellings(findings)
     names = pd.Index(list(dict.fromkeys(spelled.values())))
@@ -51,13 +51,18 @@ def by_study(findings: pd.DataFrame) -> pd.DataFrame:
             "i": np.minimum(a, b),
             "j": np.maximum(a, b),
             "study": findings.groupby(["paper", "study"], dropna=False, sort=False).ngroup().array,
+            "label": findings["study"].astype(str).fillna(findings["paper"].astype(str)).array,
             "r": findings["r"].to_numpy(float),
             "z": fisher(findings["r"]),
             "n": findings["n"].to_numpy(float, na_value=np.nan),
         }
     )[a != b]
     once = rows.groupby(["i", "j", "study"], as_index=False).agg(
-        z=("z", "mean"), least=("r", "min"), most=("r", "max"), n=("n", "max")
+        z=("z", "mean"),
+        least=("r", "min"),
+        most=("r", "max"),
+        n=("n", "max"),
+        label=("label", "first"),
     )
     spread = once["most"] - once["least"]
     return pd.DataFrame(
@@ -65,6 +70,7 @@ def by_study(findings: pd.DataFrame) -> pd.DataFrame:
             "x1": names[once["i"]],
             "x2": names[once["j"]],
             "study": once["study"],
+            "label": once["label"],
             "r": once["most"].where(spread == 0, np.tanh(once["z"])),
             "n": once["n"],
             "spread": spread,
