@@ -19,7 +19,8 @@ _SAMPLES = r"\b((sub)?samples?|stud(y|ies)|groups?|cohorts?|(wo)?men|(fe)?males?
 # Numbers that share a table with its correlations and are not a second sample's correlations.
 _DERIVED = (
     r"\bp[- ]?values?|significance levels?|corrected|attenuat|partial|covarianc|latent|squared"
-    r"|shared variance|htmt|spearman|standard errors|within|between|level\b|control"
+    r"|shared variance|htmt|spearman|standard errors|controlling"
+    r"|(within|between)[- ](person|subject|group|individual|team)|-level\b|\blevel[- ]?[12]"
 )
 
 
@@ -34,6 +35,13 @@ def omits_decimals(caption: str) -> bool:
     return says(
         rf"decimal[^.]{{,40}}{gone}|{gone}[^.]{{,20}}decimal|(multiplied by|[×x]) ?100", caption
     )
+
+
+def explains_diagonal(caption: str) -> bool:
+    """Whether the caption puts SDs or roots of AVE on the diagonal, and not reliabilities."""
+    what = r"\b(deviations?|SDs?|square roots?|AVEs?)\b"
+    before = rf"{what}[^.;]{{,60}} (on|in|along) the (main )?diagonal"
+    return says(rf"{before}|(?<!above the )(?<!below the )diagonal[^.;]{{,40}}{what}", caption)
 
 
 def sample_size(sheet: Sheet, caption: str) -> float:

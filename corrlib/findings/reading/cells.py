@@ -10,10 +10,9 @@ import pandas as pd
 
 _DIGITS = r"(?:\d{1,3}(?:[, '’]\d{3})+\.\d+|\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?"
 # Stars, daggers and footnote letters; then an interval, p or n in brackets.
-_AFTER = r"(?: ?(?:[*∗⁎⋆✱†‡§#^]|\+$|n\.?s\.?|,?[a-d](?![a-z])))*"
-_NUMBER = re.compile(
-    rf"\**([-+]?) ?({_DIGITS}){_AFTER}(?: ?[(\[][^a-z]*[pnse]*[^a-z]*[)\]]{_AFTER})?"
-)
+_AFTER = r"(?: ?(?:[*∗⁎⋆✱†‡§#^]|\+$|n\.?s\.?)|(?:,|(?<=\d\d) )?[a-d](?![a-z]))*"
+_BESIDE = rf"(?: ?[(\[][^a-z]*[pnse]*[^a-z]*[)\]]{_AFTER})?(?:,? p ?[<=>] ?[\d.,]+)?"
+_NUMBER = re.compile(rf"\**([-+]?) ?({_DIGITS}){_AFTER}{_BESIDE}")
 _BRACKETED = re.compile(rf"(?:[(\[]|[αω] ?= ?)({_DIGITS})[)\]]?{_AFTER}")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([., '’])\d{3})(?:\1\d{3})*")
 _DASHES = str.maketrans(dict.fromkeys("−–—‐‑‒―﹣－˗", "-") | {"·": "."})
@@ -24,14 +23,16 @@ _GAP = re.compile(r"|[-_.: ]+|na|n/a|n\.a\.?|nan|null|none|<na>|#n/a")
 _STATISTICS = {
     "n": r"(valid |total |min |pairwise )?ns?( ?obs)?|sample size|observations|obs|cases",
     "df": r"df|degrees of freedom",
-    "mean": r"m|means?|mw|x̄|average|mittelwert|media|moyenne",
+    "mean": r"(m|means?)( sd)?|mw|x̄|average|mittelwert|media|moyenne",
     "sd": r"sds?|s d|(std|st|standard) ?dev(iations?)?|σ|standardabweichung",
     "reliability": r"((cronbach|mcdonald)( ?s)? |coefficient )?(alphas?|α|omega|ω)( coefficient)?"
-    r"|reliabilit(y|ies)( (alpha|α))?|rel|rxx|internal consistency",
-    "other": r"sig( [12] tailed)?|signifi\w+ [12] \w+|p|p ?values?|([\d ]+)?(ci|confidence interval)"
-    r"( \w+)?|(lower|upper) [\d ]+ci|se|mdn|median|min(imum)?|max(imum)?|min max|(\w+ )?range"
+    r"|reliabilit(y|ies)( (alpha|α))?|cronbach.*|rel|rxx|internal consistency",
+    "other": r"sig( [12] tailed)?|signifi\w+ [12] \w+|p|p ?values?|se"
+    r"|([\d ]+)?(ci|confidence interval)( \w+)?|(lower|upper) [\d ]+ci"
+    r"|mode|mdn|median|min(imum)?|max(imum)?|min max"
+    r"|((possible|observed|scale|score) )?range"
     r"|skew(ness)?|kurt(osis)?|variance|covariance|sum of squares.*|((no|number) (of )?)?items"
-    r"|cr|composite reliability|ave|msv|asv|vif|icc( ?[12])?|rwg( j)?|ˉ",
+    r"|cr|composite reliability|ave|msv|asv|vif|icc( ?[12])?|rwg( j)?",
     "r": r"pearson( ?s)?( r| correlations?)?|r|correlations?( coefficient)?"
     r"|(korrelation nach|correlaci.n de|corr.lation de) pearson|pearson korrelation",
     "rank": r"(spearman|kendall)( ?s)?( rho| tau( b)?| correlation)?",
@@ -48,7 +49,10 @@ def _plain(cell: str) -> str:
 
 def number(cell: str) -> float:
     """The number in a cell such as ``− .31**`` or ``0,24 [0,11; 0,36]``, or else NaN."""
-    found = _NUMBER.fullmatch(_plain(cell)) if len(cell) < 60 else None
+    text = _plain(cell[:61])
+    if text.endswith("-"):  # some programs write the minus last
+        text = "-" + text[:-1]
+    found = _NUMBER.fullmatch(text) if len(text) < 60 else None
     if not found:
         return np.nan
     digits = re.sub("[, '’]", "", found[2]) if "." in found[2] else found[2].replace(",", ".")
@@ -116,3 +120,8 @@ def numbers(cells: np.ndarray) -> np.ndarray:
     values[plain] = text[plain].astype("float64[pyarrow]")
     values[~plain] = each(number, cells.ravel()[~plain])
     return values.reshape(cells.shape)
+
+
+def looks_diagonal(cells: np.ndarray) -> np.ndarray:
+    """Which cells hold what only a diagonal would: 1, a dash, nothing, or a bracketed number."""
+    return (numbers(cells) == 1) | each(is_gap, cells, bool) | np.isfinite(each(bracketed, cells))

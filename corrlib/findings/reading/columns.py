@@ -1,87 +1,129 @@
 """Which variable each column of a square table stands for."""
 
-import re
-from collections.abc import Sequence
+from collections import Counter
 
 import numpy as np
 
-from corrlib.findings.reading.cells import bracketed, each, is_gap, numbers
-
-_NUMBERED = re.compile(r"[(\[]?(\d{1,4}(?=[ .):\]])|[A-Za-z](?=[.)] ))[.):\]]* ?(?:[-–] )?(.*\w.*)")
-_REFERENCE = re.compile(r"[(\[]?(?:[VXvx]\.?)?(\d{1,4})(?:[.,]0*)?[)\]]?")
-
-
-def reference(cell: str) -> str:
-    """The number in a heading such as ``3``, ``(3)`` or R's ``X3``, or ""."""
-    found = _REFERENCE.fullmatch(cell)
-    return str(int(found[1])) if found else ""
+from corrlib.findings.reading.captions import says
+from corrlib.findings.reading.cells import each, is_word, looks_diagonal, numbers, statistic
+from corrlib.findings.reading.labels import Lookup, reference
+from corrlib.findings.reading.layout import Block, no_table
+from corrlib.findings.reading.options import Options
+from corrlib.findings.reading.rows import Row
+from corrlib.findings.reading.sheets import Sheet
 
 
-def split_numbering(labels: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Each label's number or letter ("" if it has none), and the label without it.
-
-    Numbers count only as a series, so a lone "360 degree feedback" keeps its name.
-    """
-    found = [_NUMBERED.fullmatch(label) for label in labels]
-    marks = [match[1].lstrip("0").lower() if match else "" for match in found]
-    ranks = [int(mark) if mark.isdigit() else ord(mark) - 96 for mark in marks if mark]
-    if not (np.diff(ranks) == 1).sum() * 2 >= len(ranks) - 1 > 0:
-        return [""] * len(labels), list(labels)
-    bare = [m[2] if m and mark else x for m, mark, x in zip(found, marks, labels, strict=True)]
-    return marks, bare
-
-
-def _spellings(name: str) -> list[str]:
-    """Ways to write a name, strictest first. R writes "Job autonomy" as Job.autonomy."""
-    return [name, name.casefold(), re.sub(r"[\W_]+", "", name.casefold()) or name]
-
-
-class Lookup:
-    """Finds the label that a heading repeats, in any spelling or by its short form."""
-
-    def __init__(self, labels: Sequence[str]) -> None:
-        self._places: list[dict[str, int]] = [{}, {}, {}]
-        for place, label in enumerate(labels):
-            short = re.fullmatch(r"(.+?) ?\((\w{2,12})\)", label)
-            for form in [label, *(short.groups() if short else ())] if label else []:
-                for places, key in zip(self._places, _spellings(form), strict=True):
-                    taken = places.get(key, place)
-                    clash = taken != place and (taken < 0 or labels[taken] != label)
-                    if not clash:
-                        places[key] = taken
-                    elif taken < 0 or labels[taken] != key:
-                        places[key] = place if label == key else -1
-
-    def find(self, heading: str) -> int:
-        """The place of the one label that fits, or -1."""
-        numbered = _NUMBERED.fullmatch(re.sub(r"^X(?=\d)", "", heading))
-        for form in [heading, *([numbered[2]] if numbered else [])] if heading else []:
-            for places, key in zip(self._places, _spellings(form), strict=True):
-                if places.get(key, -1) >= 0:
-                    return places[key]
-        return -1
-
-
-def looks_diagonal(cells: np.ndarray) -> np.ndarray:
-    """Which cells hold what only a diagonal would: 1, a dash, nothing, or a bracketed number."""
-    return (numbers(cells) == 1) | each(is_gap, cells, bool) | np.isfinite(each(bracketed, cells))
+def find_columns(
+    sheet: Sheet,
+    block: Block,
+    rows: list[Row],
+    headed: dict[int, str],
+    numbered: dict[str, str],
+    options: Options,
+) -> dict[int, str]:
+    """Match each column to a variable: by its name, by its number, or else by its place."""
+    names = [row.name for row in rows]
+    cells = block.cells[[row.at for row in rows]]
+    values = numbers(cells)
+    lookup = Lookup(names)
+    marks = numbered | {row.mark or str(place): row.name for place, row in enumerate(rows, 1)}
+    columns: dict[int, str] = {}
+    for column, heading in enumerate(block.header):
+        mark = reference(heading) or heading.strip("().").lower()  # 3, 3a or C
+        if not headed[column] and (place := lookup.find(heading)) >= 0:
+            columns[column] = names[place]
+        elif mark in marks and (not headed[column] or mark not in "mn"):
+            columns[column] = marks[mark]
+        elif reference(heading) and not headed[column] and np.isfinite(values[:, column]).any():
+            if not columns and not any(row.mark for row in rows):
+                raise no_table(sheet)
+            raise sheet.error(f"column {heading} has no row with that number. Add the row.")
+    if twice := [name for name, count in Counter(columns.values()).items() if count > 1]:
+        raise sheet.error(f"{twice[0]!r} has two columns. Put each table on a sheet of its own.")
+    free = [c for c in headed if c not in columns and np.isfinite(values[:, c]).any()]
+    by_number = any(lookup.find(block.header[column]) < 0 for column in columns)
+    if free and not by_number:
+        columns = _complete(sheet, block, names, cells, columns, options.rectangle)
+    if not columns:
+        raise no_table(sheet)
+    for column in [c for c in free if c not in columns and not headed[c]]:
+        stray = (np.abs(values[:, column]) < 1) & (column > min(columns))
+        if block.header[column]:
+            sheet.warn(f"The column {block.header[column]!r} matches no row, and was left out.")
+        elif stray.any():
+            raise sheet.error(
+                "this row has a number in a column with no heading. Add the heading, or move the "
+                "row's cells back under theirs.",
+                block.rows[rows[stray.argmax()].at],
+            )
+    return columns
 
 
-def by_position(cells: np.ndarray, known: np.ndarray) -> np.ndarray | None:
-    """Match abbreviated headings to the rows by their order, if the diagonal bears that out.
+def _complete(
+    sheet: Sheet,
+    block: Block,
+    names: list[str],
+    cells: np.ndarray,
+    columns: dict[int, str],
+    rectangle: bool,
+) -> dict[int, str]:
+    """Add the columns whose headings are not the label of any row."""
+    values = numbers(cells)
+    unknown = {c: x for c, x in enumerate(block.header) if x and c not in columns}
+    plain = [c for c, heading in unknown.items() if not statistic(heading)]
+    others = {c: unknown[c] for c in plain if np.isfinite(values[:, c]).any()}
+    if rectangle or _is_staircase(names, cells, columns, others):
+        return dict(sorted((columns | others).items()))
+    if columns and not others:
+        return columns
+    if not (each(is_word, cells, bool).sum(axis=0) * 2 > len(names)).any():
+        # An abbreviation may look like a statistic: SE is also self-efficacy.
+        for unsure in (plain, unknown) if unknown else [range(1, cells.shape[1])]:
+            across = sorted({*columns, *unsure})
+            known = np.array([names.index(columns[c]) if c in columns else -1 for c in across])
+            if placed := _by_position(cells[:, across], known, headed=bool(unknown)):
+                sheet.notes.append("Columns were matched to the rows by their order.")
+                return {across[column]: names[place] for column, place in placed.items()}
+        stated = "r" in block.kinds or says(r"correlations? (between|of|with)", block.caption)
+        if stated and not columns and not (np.abs(values[:, list(others)]) > 1).any():
+            sheet.notes.append("The rows and the columns name different variables.")
+            return others
+    return columns if len(columns) >= len(others) else {}
 
-    `cells` has a row for each variable; `known` is each column's row, or -1. The result is the
-    same, completed, and is -1 for the columns before and after the correlations.
+
+def _is_staircase(
+    names: list[str], cells: np.ndarray, columns: dict[int, str], others: dict[int, str]
+) -> bool:
+    """Whether this is a triangle without its empty row, so that one variable has only a column."""
+    if len(others) != 1 or not columns:
+        return False
+    matched, column = list(columns.values()), min(others)
+    if column < min(columns) and matched == names[:-1]:
+        empty = cells[:, list(columns)][np.triu_indices(len(names), 0, len(matched))]
+    elif column > max(columns) and matched == names[1:]:
+        empty = cells[:, list(columns)][np.tril_indices(len(names), -1, len(matched))]
+    else:
+        return False
+    return bool(looks_diagonal(empty).all() and not (np.abs(numbers(cells[:, column])) > 1).any())
+
+
+def _by_position(cells: np.ndarray, known: np.ndarray, headed: bool) -> dict[int, int]:
+    """Each column's row, if some run of columns has a diagonal with correlations beside it.
+
+    `cells` has a row for each variable, and `known` is the row that a column must get, or -1.
+    Without headings, an empty diagonal is too little to go by.
     """
     count, width = cells.shape
-    for start in range(width):
-        span = np.arange(min(count, width - start))
-        placed = np.full(width, -1)
-        placed[start + span] = span
-        if len(span) < max(count - 1, 1):
-            break
-        if ((known < 0) | (known == placed)).all() and looks_diagonal(
-            cells[span, start + span]
-        ).all():
-            return placed
-    return None
+    for start in range(width - max(count - 2, 0)):
+        square = cells[:, start : start + count]
+        placed = np.arange(width) - start
+        diagonal = square.diagonal()
+        beside = np.concatenate([square.diagonal(-1), square.diagonal(1)])
+        if (
+            ((known < 0) | (known == placed)).all()
+            and looks_diagonal(diagonal).all()
+            and (~looks_diagonal(beside)).sum() * 2 > count - 1 > 0
+            and (headed or (diagonal != "").all())
+        ):
+            return {start + place: place for place in range(square.shape[1])}
+    return {}

@@ -14,6 +14,10 @@ HEADER_ROWS = 100
 
 _STEMS = "x v var variable name varname variablename construct measure parameter term correlate"
 _ENDS = [("1", "2"), ("a", "b"), ("x", "y"), ("i", "j")]
+_OTHERS = (
+    "x/y row/column row/col predictor/outcome predictor/criterion iv/dv level0/level1 lhs/rhs "
+    "independentvariable/dependentvariable from/to first/second"
+)
 _PAIRS = [
     *((stem + a, stem + b) for stem in _STEMS.split() for a, b in _ENDS),
     *(
@@ -21,17 +25,13 @@ _PAIRS = [
         for stem in _STEMS.split()
         for a, b in [("x", "y"), ("first", "second")]
     ),
-    *(
-        tuple(pair.split("/"))
-        for pair in "x/y row/column row/col predictor/outcome predictor/criterion iv/dv "
-        "independentvariable/dependentvariable level0/level1 lhs/rhs from/to first/second".split()
-    ),
+    *(tuple(pair.split("/")) for pair in _OTHERS.split()),
 ]
 # Headings without case or punctuation, best first. "Effect size" and "yi" are absent: they are
 # as often d or Fisher's z.
 _ROLES = {
     "r": "r rxy rxyi ri cor corr correlation correlationr pearsonr pearsonsr pearson rvalue "
-    "pearsoncorrelation correlationcoefficient observedr effectsizer rho value freq estimate",
+    "pearsoncorrelation correlationcoefficient observedr effectsizer rho value freq",
     "n": "n ni minn samplesize samplesizen nobs ntotal totaln pairwisen",
     "study": "sampleid studyid study studyname studylabel studyno studynumber sample source",
     "sample": "sample samplename",
@@ -74,7 +74,7 @@ def find_header(
         if "r" in roles and not roles.keys() & {"x1", "x2"}:
             # Whatever they are called, the only two columns of words beside an r are its names.
             free = [int(c) for c in np.flatnonzero(worded) if c not in roles.values()]
-            if len(free) == 2 and all(headings[free]) and not worded[roles["r"]]:
+            if len(free) == 2 and (headings != "").sum() > 1 and not worded[roles["r"]]:
                 roles |= {"x1": free[0], "x2": free[1]}
         named = [roles[role] for role in ("x1", "x2") if role in roles]
         if not named or any(_holds_fractions(below[:, column]) for column in named):
@@ -89,11 +89,9 @@ def find_header(
         raise sheet.error(f"no row has the headings of a list with {listing(given.values())}.")
     if partial:
         row, role = partial
-        raise sheet.error(
-            f"there is no column {role} among: {listing(filter(None, sheet.cells[row]))}. "
-            f"Add it, or say which it is with {option('columns', {role: 'HEADING'})}.",
-            row,
-        )
+        present = listing(filter(None, sheet.cells[row]))
+        hint = f", or name it with {option('columns', {role: 'HEADING'})}" if needs_r else ""
+        raise sheet.error(f"there is no column {role} among: {present}. Add it{hint}.", row)
     return None
 
 
@@ -117,11 +115,11 @@ def _roles(headings: np.ndarray, given: Mapping[str, str]) -> dict[str, int]:
 
 
 def _holds_fractions(cells: np.ndarray) -> bool:
-    values = numbers(cells)
-    return bool((values[np.isfinite(values)] % 1 != 0).sum() * 3 > (cells != "").sum())
+    size = np.abs(numbers(cells))
+    return bool(((size > 0) & (size < 1)).sum() * 3 > (cells != "").sum())
 
 
 def _refuse_twins(sheet: Sheet, row: int, columns: list[int]) -> None:
     for heading in sheet.cells[row, columns]:
-        if list(sheet.cells[row]).count(heading) > 1:
+        if heading and list(sheet.cells[row]).count(heading) > 1:
             raise sheet.error(f"two columns are called {heading}. Rename or remove one.", row)

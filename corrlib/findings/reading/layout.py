@@ -1,20 +1,24 @@
 """The parts of a square table: its caption, header, labels, descriptives and correlations."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from corrlib.findings.reading.captions import says
 from corrlib.findings.reading.cells import each, is_word, numbers, statistic
-from corrlib.findings.reading.columns import Lookup, reference, split_numbering
+from corrlib.findings.reading.labels import Lookup, is_count, reference, split_numbering
 from corrlib.findings.reading.options import Options, option
 from corrlib.findings.reading.sheets import NoTable, Sheet
 
 MAX_VARIABLES = 2_000
 _MAX_ROWS = 20_000
-_NOTE = re.compile(r"(?i)notes?\b[.:]|[*†‡]|\W*(ns?|p) ?[=<]|table \w{,3}\d|source:")
+_NOTE = re.compile(
+    r"(?i)notes?[.:]|[*†‡]+\S* \S+ \S.*[^*]$|\W*(ns?|p) ?[=<]|table \w{,3}\d|source:"
+)
+_STARTS_WITH_1 = re.compile(r"\(?1[.)]? \w")
+_FOOTNOTE = re.compile("(?<=.) ?[ªʰ-ʸᵃ-ᵛᶜ†‡]+$")
 
 
 @dataclass
@@ -23,16 +27,15 @@ class Block:
 
     header: np.ndarray
     rows: np.ndarray  # their places in the sheet
-    cells: np.ndarray  # with the labels, and anything left of them that is no number, emptied
+    cells: np.ndarray  # without the labels, their numbers and the names of statistics
     labels: list[str]
     marks: list[str]  # each row's number, or ""
     kinds: np.ndarray  # the statistic in each row, where a column names it (SPSS, jamovi)
     caption: str = ""
-    title: list[str] = field(default_factory=list)
 
 
 def find_blocks(sheet: Sheet, options: Options) -> list[Block]:
-    """Find the column of labels, then every header, and divide the sheet at the headers."""
+    """Find the column of labels, then divide the sheet at its headers. No labels, no blocks."""
     if len(sheet.cells) > _MAX_ROWS or sheet.cells.shape[1] > MAX_VARIABLES + 20:
         raise NoTable(
             f"{sheet.where} has no columns x1, x2 and r, and is too large for a square table "
@@ -44,21 +47,23 @@ def find_blocks(sheet: Sheet, options: Options) -> list[Block]:
         raise no_table(sheet)
     label = _label_column(cells)
     if label is None:
-        return _without_labels(sheet, options)
+        return []
     if options.names:
         sheet.notes.append("The table has its own names, so those given were not used.")
-    # A title or note is a row that starts with its only text, which may spill over some commas.
     remarks = np.array([_is_remark(row, label) for row in cells])
     lines = [
         ", ".join(filter(None, row)) if remark else ""
         for row, remark in zip(cells, remarks, strict=True)
     ]
     cells[remarks] = ""
+    cells = each(lambda cell: _FOOTNOTE.sub("", cell), cells, object)
     kinds = _row_kinds(cells, label)
     marks, labels = split_numbering(list(cells[:, label]))
     full = list(cells[:, label])
     cells[:, label] = ""
     headers = _header_rows(cells, full, labels, marks)
+    for header in headers:
+        labels[max(header, 0) : header + 1] = [""] * (header >= 0)
     if not any(marks):
         marks = _number_column(cells, label, headers)
     blocks = []
@@ -71,7 +76,7 @@ def find_blocks(sheet: Sheet, options: Options) -> list[Block]:
         blocks.append(Block(headings, rows, cells[rows], labels[part], marks[part], kinds[rows]))
     if not blocks:
         raise no_table(sheet)
-    _share_captions(sheet, blocks, lines, full)
+    _share_captions(sheet, blocks, lines)
     return blocks
 
 
@@ -89,38 +94,51 @@ def no_table(sheet: Sheet) -> NoTable:
 def _label_column(cells: np.ndarray) -> int | None:
     """The first column that is about as rich in distinct words as any."""
     scores = []
-    shared = cells[(cells != "").sum(axis=1) > 1]
+    # A row with one cell may be a title, unless it is numbered.
+    shared = cells[
+        ((cells != "").sum(axis=1) > 1) | each(_STARTS_WITH_1.match, cells, bool).any(axis=1)
+    ]
     for column in shared.T:
         words = [x for x in pd.unique(column) if is_word(x) and not _NOTE.match(x)]
         words = [x for x in words if len(x) == 1 or not statistic(x)]
         scores.append(sum(min(len(x), 5) for x in words) if len(words) > 1 else 0)
     best = max(scores, default=0)
-    return next(c for c, score in enumerate(scores) if score >= 0.6 * best) if best else None
+    if not best:  # unless the names are all digits, there are none
+        mirrored = list(cells[0, 1:]) == list(cells[1:, 0]) and not is_count(cells[0, 1:])
+        return 0 if mirrored and (np.abs(numbers(cells[0, 1:])) > 1).all() else None
+    first = next(c for c, score in enumerate(scores) if score >= 0.6 * best)
+    return first + _is_section_column(cells[:, first:])
+
+
+def _is_section_column(cells: np.ndarray) -> bool:
+    """Whether the first column only groups the variables, which the second names."""
+    rows = cells[(np.abs(numbers(cells)) < 1).any(axis=1)]
+    if cells.shape[1] < 2 or not len(rows) or not each(is_word, rows[:, 1], bool).all():
+        return False
+    if any(split_numbering(cells[:, 0].tolist())[0]):
+        return False
+    first, second = ({x for x in rows[:, c] if is_word(x) and not statistic(x)} for c in (0, 1))
+    return len(second) > len(first) or any(split_numbering(cells[:, 1].tolist())[0])
 
 
 def _is_remark(row: np.ndarray, label: int) -> bool:
+    """Whether a row is a title or a note, which may have spilled into several cells at commas."""
     filled = np.flatnonzero(row != "")
-    if not len(filled):
-        return False
-    if _NOTE.match(row[filled[0]]) and not re.match(r"\*+\w.*\*$", row[filled[0]]):
-        # ... unless it is the corner of the header, as in "N = 212, M, SD, 1, 2".
+    first = row[filled[0]] if len(filled) else ""
+    if re.match(r"(?i)notes?[.:] ", first):
+        return True
+    if _NOTE.match(first):
+        # It may also be the corner of the header, as in "N = 212, M, SD, 1, 2".
         return bool(np.isfinite(numbers(row[filled[1:]])).sum() < 2 and len(filled) < 5)
-    return (
-        len(filled) == 1
-        and filled[0] != label
-        and " " in row[filled[0]]
-        and is_word(row[filled[0]])
-        and not statistic(row[filled[0]])
-        and filled[0] < label
-    )
+    return len(filled) == 1 and filled[0] < label and is_word(first)
 
 
 def _row_kinds(cells: np.ndarray, label: int) -> np.ndarray:
     """Take out the column that says which row holds r, p or N, and return what it says."""
-    for column in range(label, min(label + 3, cells.shape[1])):
+    for column in [c for c in (label, label + 1, label + 2, label - 1) if 0 <= c < cells.shape[1]]:
         kinds = each(statistic, cells[:, column], object)
         is_r = (kinds == "r") | (kinds == "rank")
-        if (is_r & np.isfinite(numbers(cells)).any(axis=1)).sum() >= 1 + (column == label):
+        if (is_r & np.isfinite(numbers(cells)).any(axis=1)).sum() >= 1 + (column <= label):
             if column != label:
                 kinds[(kinds == "") & (cells[:, column] != "")] = "other"
             cells[kinds != "", column] = ""
@@ -135,15 +153,16 @@ def _header_rows(
     lookup, values = Lookup(labels), numbers(cells)
     named = each(lookup.find, cells, int)
     counted = each(lambda cell: int(reference(cell) or -1), cells, int)
+    lettered = each({*marks}.__contains__, cells, bool)  # "2a" is a heading, not a footnoted 2
+    stray = np.isfinite(values) & (counted < 0) & (named < 0) & ~lettered
     headers: list[int] = []
     reach = 1
     for row in np.flatnonzero((cells != "").any(axis=1)):
         counts = counted[row, counted[row] >= 0]
-        stray = np.isfinite(values[row]) & (counted[row] < 0) & (named[row] < 0)
-        if stray.any() or marks[row]:
+        if stray[row].any() or marks[row]:
             continue
         names = set(named[row, named[row] >= 0])
-        fresh = not headers and not np.isfinite(values[:row]).any()
+        fresh = not headers and not np.isfinite(values[:row]).any()  # nothing but titles so far
         like_first = (
             not headers or full[row] in ("", full[headers[0]]) or says("^variable", full[row])
         )
@@ -194,6 +213,10 @@ def _headings(
     if header > 0:  # "M" and "SD" are often merged over two header rows
         above = each(statistic, cells[header - 1], object)
         headings = np.where((headings == "") & (above != ""), cells[header - 1], headings)
+    below = each(statistic, cells[header + 1], object)
+    if (below == "r").sum() > 1:  # each variable has several columns, such as r and p
+        spread = pd.Series(headings).replace("", None).ffill().fillna("").to_numpy(object)
+        headings = np.where(below == "r", spread, np.where(below != "", "p", headings))
     short = not headings[-1] and (cells[header + 1 :, -1] != "").any() and label == 0
     if short and (Lookup(labels[header + 1 :]).find(full[header]) >= 0 or full[header] == "1"):
         # R writes no corner cell, so each heading stands one place to the left.
@@ -201,7 +224,7 @@ def _headings(
     return headings
 
 
-def _share_captions(sheet: Sheet, blocks: list[Block], lines: list[str], full: list[str]) -> None:
+def _share_captions(sheet: Sheet, blocks: list[Block], lines: list[str]) -> None:
     """Give each block the text above its header and below its last number."""
     ends = [b.rows[np.flatnonzero((b.cells != "").any(axis=1))[-1]] + 1 for b in blocks]
     starts = [b.rows[0] for b in blocks]
@@ -219,60 +242,4 @@ def _share_captions(sheet: Sheet, blocks: list[Block], lines: list[str], full: l
         cut = len(below) if last else cuts[0] if cuts else len(below) - 1
         inside = lines[starts[place] : ends[place]]
         block.caption = " ".join(filter(None, [*title, *inside, *below[:cut]]))[:5000]
-        block.title = [line for line in title[:-1] if line]
         title = below[cut:]
-
-
-def _without_labels(sheet: Sheet, options: Options) -> list[Block]:
-    """Bare matrices, one under another, whose names are in a header or given by the user."""
-    values = numbers(sheet.cells)
-    worded = each(is_word, sheet.cells, bool)
-    numeric = np.isfinite(values).any(axis=1) | (sheet.cells == "NA").any(axis=1)
-    rows = np.flatnonzero(numeric & ~(worded.sum(axis=1) * 2 > (sheet.cells != "").sum(axis=1)))
-    if not len(rows):
-        raise no_table(sheet)
-    caption = " ".join(filter(None, np.delete(sheet.cells, rows, axis=0).ravel()))[:5000]
-    above = [row for row in sheet.cells[: rows[0]] if (row != "").sum() > 1]
-    names = list(options.names or (filter(None, above[-1]) if above else []))
-    cells = sheet.cells[rows]
-    if _counts(cells[0]):
-        rows, cells = rows[1:], cells[1:]
-    if _counts(cells[:, 0]):
-        cells = cells[:, 1:]
-    cells = cells[:, : np.flatnonzero((cells != "").any(axis=0)).max(initial=0) + 1]
-    width, count = cells.shape[1], len(names)
-    if not len(rows) or len(rows) % width or (above and not options.names and count != width):
-        raise no_table(sheet)
-    # A triangle without its diagonal has one row and column fewer than it has variables.
-    strict = not (numbers(cells.diagonal()) == 1).any() and count == width + 1
-    if count != width + strict:
-        raise sheet.error(
-            f"the matrix has {width} columns and {count or 'no'} variable names. Names are needed: "
-            f"give them in order with {option('names', ['A', 'B', 'C'])}."
-        )
-    if options.names:
-        sheet.notes.append("The variables have the names given, in order.")
-    blocks = []
-    for start in range(0, len(rows), width):
-        part = slice(start, start + width)
-        lower = bool(strict and not (cells[start, 1:] != "").any())
-        header, labels = names[strict and not lower :][:width], names[lower:][:width]
-        kinds = np.full(width, "", dtype=object)
-        block = Block(
-            np.array(header, dtype=object),
-            rows[part],
-            cells[part],
-            labels,
-            [""] * width,
-            kinds,
-            caption,
-        )
-        blocks.append(block)
-    return blocks
-
-
-def _counts(cells: np.ndarray) -> bool:
-    marks = [reference(cell) for cell in cells if cell]
-    return len(marks) > 1 and marks in (
-        [str(i + first) for i in range(len(marks))] for first in (0, 1)
-    )

@@ -39,7 +39,7 @@ def read_list(sheet: Sheet, options: Options) -> pd.DataFrame | None:
     if "study" in text and text["study"].isin(["reported", "pooled"]).all():
         text = text.drop(columns="study")
     frame = _studies(sheet, _values(sheet, text))
-    if options.divide_by:
+    if options.divide_by and frame["r"].abs().max() > 1:  # it may be meant for another file
         frame["r"] /= options.divide_by
         sheet.notes.append(f"Correlations were divided by {options.divide_by:g}, as asked.")
     if "n" not in frame:
@@ -49,8 +49,10 @@ def read_list(sheet: Sheet, options: Options) -> pd.DataFrame | None:
         raise sheet.error(
             f"r is {frame['r'].abs().max():g}, and every r is a whole number. If decimal points "
             f"were left out, use {option('divide_by', 100)}.",
-            frame["r"].abs().idxmax() - 1,
+            frame.index[int(frame["r"].abs().argmax())] - 1,
         )
+    if (frame["r"] == 0).all() and len(frame) > 1:
+        raise sheet.error("every r is 0. If it has a decimal comma, save the file with semicolons.")
     return _without_repeats(sheet, frame)
 
 
@@ -62,10 +64,10 @@ def list_rows(sheet: Sheet, row: int, roles: dict[str, int]) -> pd.DataFrame:
     keep = filled.any(axis=1)
     if row >= 0:
         keep &= (body[:, columns[:2]] != headings[columns[:2]]).any(axis=1)
-        used = [f"{role} from column {headings[column]!r}" for role, column in roles.items()]
-        sheet.notes.append(f"Read a list with one pair a row: {', '.join(used)}.")
+        used = [x if headings[c] in (x, "") else f"{headings[c]} as {x}" for x, c in roles.items()]
+        sheet.notes.append(f"Read a list with one pair a row, using {', '.join(used)}.")
         end = np.flatnonzero(headings != "")[-1] + 1
-        beyond = np.isfinite(numbers(body[:, end:])).any(axis=1)
+        beyond = np.isfinite(numbers(body[:, end : end + sheet.delimited])).any(axis=1)
         first = body[keep, 0]
         if beyond.any() and list(first[:100]) == [str(i + 1) for i in range(len(first[:100]))]:
             columns += 1  # R's write.table numbers the rows and gives that column no heading
@@ -128,6 +130,7 @@ def _name_unreadable(sheet: Sheet, cells: pd.Series) -> int:
 def _with_r(sheet: Sheet, frame: pd.DataFrame, text: pd.DataFrame) -> pd.DataFrame:
     missing = frame.index[frame["r"].isna()]
     cells = text["r"].loc[missing]
+    sheet.refuse_bracketed_negatives(cells, frame["r"])
     if (gaps := len(missing) - _name_unreadable(sheet, cells)) > 0:
         rows = listing(missing[each(is_gap, cells.to_numpy(), bool)], gaps)
         sheet.warn(f"Rows that have no r were left out: {rows}.")
@@ -139,7 +142,9 @@ def _studies(sheet: Sheet, frame: pd.DataFrame) -> pd.DataFrame:
     for role in frame.columns.intersection(["study", "sample", "paper"]):
         codes, spelled = pd.factorize(frame[role])
         first: dict[str, str] = {}
-        merged = [None if is_gap(x) else first.setdefault(name_key(x), x) for x in spelled]
+        merged = [
+            None if is_gap(x) else first.setdefault(name_key(x).rstrip("."), x) for x in spelled
+        ]
         labels = pd.Series(pd.array(merged, dtype="str")[codes], frame.index)
         blank = frame[role] == ""
         if blank.any() and not blank.iloc[0] and labels.dropna().is_unique:
@@ -164,7 +169,7 @@ def _studies(sheet: Sheet, frame: pd.DataFrame) -> pd.DataFrame:
 def _without_self_pairs(sheet: Sheet, frame: pd.DataFrame) -> pd.DataFrame:
     same = (frame["x1"] == frame["x2"]) & (frame["x1"] != "")
     if same.any():
-        say = sheet.warn if (frame["r"][same] < 1).any() else sheet.notes.append
+        say = sheet.warn if (frame["r"][same].dropna() != 1).any() else sheet.notes.append
         say(f"Rows that pair a name with itself were left out: {listing(frame.index[same])}.")
     return frame[~same]
 
@@ -176,10 +181,11 @@ def _without_repeats(sheet: Sheet, frame: pd.DataFrame) -> pd.DataFrame:
     study = pd.factorize(frame["study"])[0] if "study" in frame else 0
     keys = frame[["r", "n"]].assign(a=np.minimum(a, b), b=np.maximum(a, b), study=study)
     keys = keys[keys.duplicated(["a", "b", "study"], keep=False)]
-    repeated = keys.index[keys.duplicated()]
+    # Rows with ids of their own were entered on purpose, and a split by row needs every one.
+    repeated = keys.index[keys.duplicated() & ("row" not in frame)]
     if len(repeated):
         sheet.notes.append(f"{len(repeated):,} rows repeat or mirror another, and count once.")
-    keys = keys.drop(repeated)
+    keys = keys.drop_duplicates()
     keys = keys[keys.duplicated(["a", "b", "study"], keep=False)]
     if len(keys):
         groups = keys.groupby(["a", "b", "study"], sort=False).ngroup()
@@ -190,7 +196,7 @@ def _without_repeats(sheet: Sheet, frame: pd.DataFrame) -> pd.DataFrame:
             for rows in clashes
         )
         sheet.warn(
-            f"A pair has different values, and no study or sample id tells them apart: "
+            "A pair has different values, and no study or sample id tells them apart: "
             f"{listing(shown, groups.max() + 1, 4)}. All were kept, as repeats within one study. "
             f"Correct them, or name the studies' column with {option('columns', {'study': 'ID'})}."
         )
@@ -201,7 +207,7 @@ def _read_metabus_workbook(sheet: Sheet, text: pd.DataFrame) -> pd.DataFrame:
     """Each study is a run of rows that describe its variables, then a run of correlations."""
     rows = _values(sheet, text)
     unnamed = each(is_gap, text[["x1", "x2"]].to_numpy(), bool).all(axis=1)
-    is_variable = unnamed & rows["r"].isna()
+    is_variable = rows["r"].isna() & pd.Series(unnamed, rows.index)
     rows = rows[~is_variable | (rows["variable"] != "")]
     is_variable = is_variable[rows.index]
     starts = is_variable & ~is_variable.shift(fill_value=False)

@@ -9,14 +9,14 @@ import pandas as pd
 from corrlib.errors import CorrlibError, CorrlibWarning
 from corrlib.findings.frame import as_names, as_pairs, name_key
 from corrlib.findings.reading.cells import each, is_gap, is_word, numbers, sample_size
-from corrlib.findings.reading.columns import split_numbering
 from corrlib.findings.reading.headings import HEADER_ROWS, find_header, heading_key
+from corrlib.findings.reading.labels import split_numbering
 from corrlib.findings.reading.lists import list_rows
 from corrlib.findings.reading.sheets import SEPARATORS, Sheet, Source, listing, load
 from corrlib.findings.reading.tables import read_findings
 
 _SEPARATORS = SEPARATORS.replace(" ", "")
-_NAME_HEADING = re.compile("(variable|construct|measure|var)(name|label)?s?|names?|labels?")
+_NAME_HEADING = re.compile("(variable|construct|measure|scale|var)(name|label)?s?|names?|labels?")
 
 
 def read_pairs(source: Source) -> pd.DataFrame:
@@ -80,8 +80,8 @@ def read_names(source: Source) -> list[str]:
         In order, each variable once, without bullets or numbering.
     """
     sheets = load(source, _SEPARATORS)
-    headed = [names for sheet in sheets if (names := _under_heading(sheet))]
-    names = [name for listed in headed for name in listed] or _unheaded(sheets, source)
+    headed = [names for sheet in sheets if (names := _under_heading(sheet)) is not None]
+    names = [name for listed in headed for name in listed] if headed else _unheaded(sheets, source)
     if not names:
         raise sheets[0].error("found no names. Put one variable on each line.")
     names = [re.sub(r"^[-*•–] ", "", name) for name in names]
@@ -92,15 +92,15 @@ def read_names(source: Source) -> list[str]:
     return list(first.values())
 
 
-def _under_heading(sheet: Sheet) -> list[str]:
+def _under_heading(sheet: Sheet) -> list[str] | None:
     """The names in a column headed "variable" or the like, unless they label rows of numbers."""
     top = sheet.cells[:HEADER_ROWS]
     for row, column in np.argwhere(top[:10] != ""):
         if _NAME_HEADING.fullmatch(heading_key(top[row, column])):
             if (np.abs(numbers(top[row + 1 :])) < 1).any() and _variables(sheet):
-                return []
-            return [name for name in sheet.cells[row + 1 :, column] if name] or [""]
-    return []
+                return None
+            return [name for name in sheet.cells[row + 1 :, column] if name]
+    return None
 
 
 def _unheaded(sheets: list[Sheet], source: Source) -> list[str]:
@@ -112,11 +112,11 @@ def _unheaded(sheets: list[Sheet], source: Source) -> list[str]:
         return [name for name in cells.ravel() if name]
     words = each(is_word, cells[:HEADER_ROWS], bool)
     if words[0].sum() > 1 and np.isfinite(numbers(cells[1:HEADER_ROWS])).mean() > 0.5:
-        return list(cells[0, words[0]])  # a data file: the variables are its columns
+        return list(filter(None, cells[0]))  # a data file: the variables are its columns
     if header := find_header(sheet, {}, needs_r=False):
         pairs = list_rows(sheet, *header)[["x1", "x2"]]
         return [name for name in pairs.to_numpy().ravel() if name]
-    if (cells[:, 1] == "").any() and not sheet.name and not isinstance(source, pd.DataFrame):
+    if (cells[:, 1] == "").any() and sheet.delimited:
         # Only some lines have a comma, so it belongs to the name: "Age, in years".
         return [name for name in load(source, "")[0].cells[:, 0] if name]
     raise sheet.error('it has several columns. Head the one that holds the names "variable".')

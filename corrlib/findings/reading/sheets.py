@@ -5,20 +5,22 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from corrlib.errors import CorrlibError
-from corrlib.findings.reading.cells import number
+from corrlib.findings.reading.cells import bracketed, number
 
 MAX_BYTES = 500_000_000
 MAX_ROWS = 5_000_000
 MAX_CELLS = 40_000_000
+MAX_LINE = 100_000
 
 Source = str | PathLike[str] | pd.DataFrame
 SEPARATORS = "\t;,| "
@@ -38,6 +40,7 @@ class Sheet:
     cells: np.ndarray
     where: str
     name: str = ""
+    delimited: bool = False  # from a text file, in which a stray comma moves cells along
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -49,6 +52,15 @@ class Sheet:
     def error(self, text: str, row: int | np.integer | None = None) -> CorrlibError:
         """An error at a row of the grid, which it numbers as a spreadsheet does."""
         return CorrlibError(f"{self.where}{'' if row is None else f', row {row + 1}'}: {text}")
+
+    def refuse_bracketed_negatives(self, unreadable: Iterable[str], r: ArrayLike) -> None:
+        """Stop if (0.06) may mean -0.06: leaving out every negative r would bias the rest."""
+        found = [cell for cell in unreadable if cell.startswith("(") and bracketed(cell) <= 1]
+        if found and not np.less(r, 0).any():
+            raise self.error(
+                f"{found[0]} stands in place of a correlation. If brackets mean that it is "
+                "negative, format the cells to show a minus sign."
+            )
 
 
 def listing(items: Iterable[object], count: int | None = None, limit: int = 8) -> str:
@@ -65,8 +77,7 @@ def load(source: Source, separators: str = SEPARATORS, sheet: str | None = None)
         return [_from_frame(source, "DataFrame")]
     if not isinstance(source, str | PathLike):
         raise CorrlibError(f"Cannot read a {type(source).__name__}. Give a path or a DataFrame.")
-    path = Path(source).expanduser()
-    where = str(source)
+    path, where = Path(source), str(source)
     try:
         size = path.stat().st_size
         with path.open("rb") as file:
@@ -90,39 +101,44 @@ def load(source: Source, separators: str = SEPARATORS, sheet: str | None = None)
 def _from_text(data: bytes, where: str, separators: str) -> Sheet:
     from bs4.dammit import UnicodeDammit
 
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    if not data or not text.strip():
+    text = data and UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if not text or not text.strip():
         raise CorrlibError(f"{where} is empty. Save the table again.")
     start = text[:4096]
     if len(re.findall("[\x00-\x08\x0e-\x1a]", start)) > max(2, len(start) / 50) or re.match(
         r"%PDF|\{\\rtf|\s*<(\?xml|!doctype|html|table)", start, re.IGNORECASE
     ):
         raise CorrlibError(f"{where} is not a table in plain text. Save it as xlsx or UTF-8 CSV.")
-    _limit(where, max(text.count("\n"), text.count("\r")), MAX_ROWS, "rows")
-    # A code fence and Excel's "sep=" line are blanked, not removed, so that rows keep their numbers.
-    text = re.sub(r"\A(sep=.|```\w*)|```(?=\s*\Z)", "", text.replace("\x00", ""))
-    lines = re.split("\r\n|\r|\n", text)
-    _limit(where, max(map(len, lines)), 100_000, "characters in one line")
-    separator = max(separators, key=lambda mark: _fit(lines[:100], mark), default="\x1f")
-    width = max(line.count(separator) for line in lines) + 1
-    _limit(where, len(lines) * width, MAX_CELLS, "cells")
+    text = text.replace("\x00", "").replace("\r\n", "\n").replace("\r", "\n")
+    _limit(where, text.count("\n"), MAX_ROWS, "rows")
+    # A code fence or Excel's "sep=" line is blanked, so that the rows keep their numbers.
+    text = re.sub(r"\A(sep=.|```\w*)", "", text.rstrip("\n").removesuffix("```"), count=1)
     try:
+        separator, width = _shape(text.split("\n"), where, separators)
         frame = pd.read_csv(
-            io.BytesIO("\n".join(lines).encode(errors="replace")),
+            io.BytesIO(text.encode(errors="replace")),
             sep=separator,
             names=range(width),
             dtype=object,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
-            low_memory=False,
         )
-    except ValueError as error:
+    except (csv.Error, pd.errors.ParserError, pd.errors.EmptyDataError) as error:
         raise CorrlibError(
             f"{where} cannot be divided into cells ({str(error).strip():.120}). "
             "Look for a quotation mark that is never closed."
         ) from error
-    return _sheet([frame[column] for column in frame], where)
+    return replace(_sheet([frame[column] for column in frame], where), delimited=True)
+
+
+def _shape(lines: list[str], where: str, separators: str) -> tuple[str, int]:
+    """The separator, and the most cells that a row can have. A title row has fewer."""
+    _limit(where, max(map(len, lines)), MAX_LINE, "characters in one line")
+    separator = max(separators, key=lambda mark: _fit(lines[:100], mark), default="\x1f")
+    width = max(map(len, csv.reader(lines, delimiter=separator, skipinitialspace=True)))
+    _limit(where, len(lines) * width, MAX_CELLS, "cells")
+    return separator, max(width, 1)
 
 
 def _fit(lines: list[str], separator: str) -> float:
@@ -187,7 +203,7 @@ def _from_frame(frame: pd.DataFrame, where: str) -> Sheet:
         text = part.convert_dtypes(dtype_backend="pyarrow") if part.dtype.kind == "f" else part
         body = text.astype("string[pyarrow]").astype(object)
         # Columns 0, 1, 2, ... are what pandas calls those of a file read without a header.
-        nameless = list(frame.columns[:2]) == [0, 1] and not frame.index.dtype.kind == "O"
+        nameless = list(frame.columns[:2]) == [0, 1] and frame.index.dtype.kind != "O"
         columns.append(body if nameless else pd.concat([pd.Series([heading], dtype=object), body]))
     return _sheet(columns, where)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from corrlib.findings.reading import captions
+from corrlib.findings.reading.bare import bare_blocks
 from corrlib.findings.reading.captions import says
 from corrlib.findings.reading.cells import (
     amount,
@@ -31,7 +32,7 @@ def read_square(sheet: Sheet, options: Options) -> pd.DataFrame:
             "this matrix holds predicted cells, which must not pass for findings. "
             "Read the tables that it was made from, or its list of cells."
         )
-    grids = arrange(sheet, find_blocks(sheet, options), options)
+    grids = arrange(sheet, find_blocks(sheet, options) or bare_blocks(sheet, options), options)
     frames = []
     for place, grid in enumerate(grids, 1):
         title = f"table {place}" if len(grids) > 1 else ""
@@ -61,6 +62,9 @@ class _Table:
     def samples(self) -> dict[str, pd.DataFrame]:
         """The findings, under a label for each sample if the table has two."""
         self.sheet.notes.append(f"Read a square table of {len(self.names):,} variables.")
+        if (slipped := self._described("sd") < 0).any():
+            name = self.names[int(slipped.argmax())]
+            raise self.sheet.error(f"the SD of {name} is negative. Put its cells back in place.")
         chosen = self._triangles()
         return {
             self._label(sides[0]) if len(chosen) > 1 else "": self._findings(sides, len(chosen) > 1)
@@ -74,7 +78,7 @@ class _Table:
     def _side(self, side: str, square: np.ndarray) -> np.ndarray:
         return square[self.j, self.i] if side == "lower" else square[self.i, self.j]
 
-    def _pair(self, pair: int) -> str:
+    def _pair(self, pair: int | np.integer) -> str:
         return f"{self.names[self.i[pair]]} / {self.names[self.j[pair]]}"
 
     def _triangles(self) -> list[list[str]]:
@@ -97,7 +101,15 @@ class _Table:
             if len(values) > 1 and (values == 0).all():
                 self.sheet.notes.append(f"The zeros {_PLACES[other]} only fill the space.")
                 return [[side]]
+            if says(r"\bp[- ]?values?", self.said.sentence) and self._like_p(other):
+                self.sheet.notes.append(f"The cells {_PLACES[other]} are p values, as noted.")
+                return [[side]]
         raise self.sheet.error(self._disagreement(differ, both))
+
+    def _like_p(self, side: str) -> bool:
+        values, cells = self._side(side, self.values), self._side(side, self.text["r"])
+        tiny = (values < 0.0015) | each(lambda cell: cell.startswith("<"), cells, bool)
+        return bool(not ((values < 0) | (values > 1)).any() and tiny.mean() > 0.1)
 
     def _disagreement(self, differ: np.ndarray, both: np.ndarray) -> str:
         below, above = (self._side(side, self.text["r"]) for side in _PLACES)
@@ -109,9 +121,7 @@ class _Table:
         share = f"all {total}" if count == total > 1 else f"{count} of {total}"
         text = f"{share} pairs differ between the triangles: {listing(pairs, count, 3)}. "
         for side, other in (("upper", "lower"), ("lower", "upper")):
-            values, cells = self._side(side, self.values), self._side(side, self.text["r"])
-            tiny = (values < 0.0015) | each(lambda cell: cell.startswith("<"), cells, bool)
-            if count * 2 > total and not ((values < 0) | (values > 1)).any() and tiny.mean() > 0.1:
+            if count * 2 > total and self._like_p(side):
                 return (
                     text + f"The {side} one looks like p values: use {option('triangle', other)}."
                 )
@@ -181,6 +191,7 @@ class _Table:
             cells = self._side(side, self.text["r"])
             unreadable = np.flatnonzero(missing & ~each(is_gap, cells, bool))
             bad |= {int(pair): cells[pair] for pair in unreadable}
+        self.sheet.refuse_bracketed_negatives(bad.values(), self.values)
         if bad:
             places = (f"{self._pair(pair)} ({cell!r})" for pair, cell in bad.items())
             self.sheet.warn(f"Could not read, and left missing: {listing(places, len(bad), 20)}.")
@@ -195,12 +206,14 @@ class _Table:
         if largest <= 1 or self.options.covariance:
             return 1  # an option may be meant for another of several tables
         if scale is None and (r % 1 == 0).all():
-            scale = 100 if largest <= 100 else 1000
+            printed = self.text["r"][np.isfinite(self.values)]
+            scale = 1000 if np.mean([says(r"^\D*\d{3}", x) for x in printed[:500]]) > 0.6 else 100
             reason = "because the note says that decimals are omitted"
             if not captions.omits_decimals(self.caption):
                 raise self.sheet.error(
                     f"the cells are whole numbers up to {largest:g}, and no note says why. If "
-                    f"decimal points were left out, divide them with {option('divide_by', scale)}."
+                    f"decimal points were left out, divide them with {option('divide_by', scale)}. "
+                    f"If they are covariances, use {option('covariance', True)}."
                 )
         if scale:
             self.sheet.notes.append(f"Correlations were divided by {scale:g}, {reason}.")
@@ -216,14 +229,16 @@ class _Table:
                 raise self.sheet.error(f"{name} has no variance on the diagonal. Add it.")
             self.sheet.notes.append("Covariances were converted to correlations, as asked.")
             return bare, nothing
+        if (bare == 0).all() and not (r < 0).any() and self.options.covariance is None:
+            raise self.sheet.error(
+                "the diagonal is 0 and no cell is negative, so these look like p values. If they "
+                f"are correlations, use {option('covariance', False)}."
+            )
         bare[(bare == 1) | (bare == scale) | (bare == 0).all()] = np.nan
         bare /= scale
         inside = each(bracketed, cells)
         alphas = np.where(np.isnan(bare), np.where(inside > 1, inside / scale, inside), bare)
-        if says(
-            r"(deviation|SDs?\b|square root|AVE\b)[^.]*diagonal|diagonal[^.]*(deviation|square root|AVE\b)",
-            self.caption,
-        ):
+        if captions.explains_diagonal(self.caption):
             return ones, nothing
         if len(seen := bare[np.isfinite(bare)]):
             if (seen < -0.4).all() and (seen > -1).all():
@@ -233,11 +248,12 @@ class _Table:
                 )
                 alphas = np.abs(alphas)
             elif self.options.covariance is None and not self._are_reliabilities(seen):
-                place = int(np.nanargmax(np.abs(bare - 0.8)))
+                place = int(np.nanargmax(bare if seen.max() > 1 else -bare))
                 raise self.sheet.error(
                     f"the diagonal is not 1 ({self.names[place]} has {cells[place]}). If these are "
                     f"covariances, convert them with {option('covariance', True)}. If they are "
-                    f"correlations, check that no row has slipped sideways, and use {option('covariance', False)}."
+                    "correlations, check that no row has slipped sideways, and use "
+                    f"{option('covariance', False)}."
                 )
         alphas[~((alphas > 0) & (alphas <= 1))] = np.nan
         if np.isfinite(alphas).any():
@@ -254,6 +270,11 @@ class _Table:
         if says("covarianc", self.caption) or diagonal.min() < 0.55:
             return False
         # Only a number that cannot exceed 1 is printed without its leading zero.
-        printed = any(cell.startswith(".") or "*" in cell for cell in self.text["r"].ravel())
-        typical = diagonal.min() >= 0.7 and np.allclose(diagonal, diagonal.round(2))
-        return printed or says("correlat", self.caption) or np.isfinite(squares).any() or typical
+        text = self.text["r"].ravel()
+        typical = diagonal.min() >= 0.7 or any(cell.startswith(".") for cell in text)
+        return bool(
+            (typical and np.allclose(diagonal, diagonal.round(2)))
+            or says("correlat", self.caption)
+            or any("*" in cell for cell in text)
+            or np.isfinite(squares).any()
+        )

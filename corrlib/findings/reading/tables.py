@@ -13,7 +13,7 @@ from corrlib.errors import CorrlibError, CorrlibWarning
 from corrlib.findings.frame import as_findings, as_names
 from corrlib.findings.reading.cells import numbers, statistic
 from corrlib.findings.reading.lists import read_list
-from corrlib.findings.reading.options import Options
+from corrlib.findings.reading.options import Options, option
 from corrlib.findings.reading.sheets import NoTable, Sheet, Source, listing, load
 from corrlib.findings.reading.square import read_square
 
@@ -80,7 +80,8 @@ def read_findings(
         f"Sheet {x.name}: " * several + note for x in sheets for note in dict.fromkeys(x.notes)
     ]
     if findings.empty:
-        raise CorrlibError(f"{sheets[0].where} holds no correlations. {' '.join(notes):.600}")
+        causes = " ".join(text for page in sheets for text in page.warnings)
+        raise CorrlibError(f"{sheets[0].where} holds no correlations. {causes or 'Add some.':.600}")
     for page in sheets:
         for text in dict.fromkeys(page.warnings):
             warnings.warn(f"{page.where}: {text}", CorrlibWarning, stacklevel=2)
@@ -103,11 +104,16 @@ def _read_sheets(sheets: list[Sheet], options: Options) -> list[tuple[Sheet, pd.
             frame = read_list(sheet, options)
             tables.append((sheet, read_square(sheet, options) if frame is None else frame))
         except NoTable as error:
-            refusals.append((np.count_nonzero(np.abs(numbers(sheet.cells[:200])) < 1), error))
+            refusals.append((int((np.abs(numbers(sheet.cells[:200])) < 1).sum()), error))
             sheet.notes.clear()
             sheet.warnings.clear()
             say = sheet.warn if refusals[-1][0] else sheet.notes.append
             say("Skipped, since no table of correlations was found on it.")
+        except CorrlibError as error:
+            if len(sheets) == 1:
+                raise
+            other = option("sheet", "NAME")
+            raise CorrlibError(f"{error} To read just one sheet, use {other}.") from None
     if not tables:
         nothing = (0, NoTable(f"{sheets[0].where} holds no correlations."))
         raise CorrlibError(str(max(refusals or [nothing], key=lambda refusal: refusal[0])[1]))
