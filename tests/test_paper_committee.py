@@ -100,7 +100,7 @@ def test_a_saved_committee_stands_alone(model, tmp_path):
 
 def test_a_dask_cluster_trains_the_same_members(model, findings, tmp_path):
     distributed = pytest.importorskip("distributed")
-    local = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}
+    local = {"n_workers": 1, "threads_per_worker": 2, "dashboard_address": None}
     with distributed.Client(host="127.0.0.1", **local) as client:
         with joblib.parallel_config(backend="dask"):
             remote = small(tmp_path).fit(findings)

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 import corrlib
 from corrlib import CorrlibError
 from corrlib.models.paper.batches import PrefixTree, order_by_study
-from corrlib.models.paper.recipe import Examples, Recipe, index_pairs
+from corrlib.models.paper.recipe import Examples, Recipe
 from corrlib.text.words import Vocabulary
 
-SMALL = {"lstm_units": 16, "dense_units": 16, "batch_size": 128, "learning_rate": 0.01}
+SMALL = {"lstm_units": 32, "dense_units": 64, "batch_size": 128, "learning_rate": 0.003}
 PAIRS = pd.DataFrame(
     [
         ("job satisfaction", "turnover intention"),
@@ -35,7 +35,7 @@ def splits(simulated):
 
 @pytest.fixture(scope="module")
 def model(splits):
-    return corrlib.PaperNetwork(seed=0, patience=2, **SMALL).fit(*splits[:2])
+    return corrlib.PaperNetwork(seed=0, patience=2, batching="shuffle", **SMALL).fit(*splits[:2])
 
 
 @given(st.lists(st.lists(st.integers(0, 3), min_size=1, max_size=5), min_size=1), st.data())
@@ -90,7 +90,8 @@ def test_a_training_step_equals_that_of_plain_keras():
     from corrlib.models.paper.layers import PairNetwork
 
     recipe, vocabulary = Recipe(lstm_dropout=0, dense_dropout=0, **SMALL), Vocabulary()
-    tree, pairs = index_pairs(PAIRS, vocabulary)
+    examples = Examples.of(PAIRS.assign(r=0, paper=0, study=0), vocabulary)
+    tree, pairs = examples.tree, examples.pairs
     network, plain = PairNetwork(recipe, 300), plain_keras.build(vocabulary.table, recipe)
     before, r = network.get_weights(), np.array([[-0.5], [0.3], [0.1], [-0.4]])
     plain_keras.copy_weights(before, plain)
@@ -114,14 +115,15 @@ def test_it_learns_and_keeps_its_best_epoch(model, splits):
 
 
 def test_a_prediction_depends_on_its_own_pair_alone(model, monkeypatch):
-    from corrlib.models.paper import layers
+    from corrlib.models.paper import layers, network
 
     pairs = PAIRS.set_axis([7, 7, 3, 1])
     together = model.predict(pairs)
     assert together[["x1", "x2"]].equals(pairs)
+    model.encoded.clear()
     assert model.predict(pairs.tail(1))["r"].item() == pytest.approx(together["r"][1], abs=1e-6)
-    monkeypatch.setattr(layers, "NAMES_AT_ONCE", 2)
-    monkeypatch.setattr(layers, "PAIRS_AT_ONCE", 3)
+    monkeypatch.setattr(layers, "AT_ONCE", 3)
+    monkeypatch.setattr(network, "REMEMBERED_NAMES", 1)
     np.testing.assert_allclose(model.predict(pairs)["r"], together["r"], atol=1e-6)
     assert list(model.predict([])) == ["x1", "x2", "r"]
 
@@ -136,13 +138,12 @@ def test_a_saved_model_still_looks_up_new_words(model, tmp_path):
     pd.testing.assert_frame_equal(loaded.history, model.history)
 
 
-def test_a_seed_repeats_on_a_bare_table_with_plain_shuffling(simulated):
+def test_a_seed_repeats_on_a_bare_table_and_a_new_fit_forgets_the_old(simulated):
     bare = simulated[["x1", "x2", "r"]].head(300).assign(x1="age", x2="pay")
-    first, second = (
-        corrlib.PaperNetwork(1, 1, batching="shuffle", **SMALL).fit(bare).predict(PAIRS)
-        for _ in range(2)
-    )
-    pd.testing.assert_frame_equal(first, second)
+    model = corrlib.PaperNetwork(1, 1, **SMALL)
+    first = model.fit(bare).predict(PAIRS)
+    model.encoded = {name: 0 * row for name, row in model.encoded.items()}
+    pd.testing.assert_frame_equal(model.fit(bare).predict(PAIRS), first)
 
 
 def test_plain_shuffling_mixes_the_studies(simulated):

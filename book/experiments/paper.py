@@ -12,6 +12,8 @@ from corrlib.text.words import tokenize
 from experiments.cache import TINY, Frames, cached, corpus, run_key, work_dir
 
 VERSION = 1
+SHARES = (0.125, 0.25, 0.5, 1.0)
+SHUFFLED_EPOCHS = 25
 SMALL = {"lstm_units": 16, "dense_units": 16, "max_epochs": 3} if TINY else {}
 
 
@@ -43,10 +45,15 @@ def network(by: str, share: float = 1.0, **options: Any) -> Frames:
             "test": _compact(model.predict(test.set_index("row"))[["r"]]),
         }
 
-    words = [by, *([f"{share:.0%}"[:-1]] if share < 1 else []), *map(str, options.values())]
+    words = [by, *([str(share)] if share < 1 else []), *map(str, options.values())]
     settings = {"by": by, "share": share, "seed": 0} | options | SMALL
     name = "-".join(["paper-network", *words])
     return cached(name, compute, findings=corpus(), settings=settings, version=VERSION)
+
+
+def shuffled() -> Frames:
+    """The network by row with the paper's plain shuffling, stopped early to save time."""
+    return network("row", batching="shuffle", max_epochs=SHUFFLED_EPOCHS)
 
 
 def ten_papers() -> pd.DataFrame:
@@ -138,6 +145,11 @@ def run_all() -> None:
         network(by)
     ten_paper_infill()
     committee()
+    for share in SHARES:
+        network("row", share)
+    network("paper", punctuation="delete")
+    shuffled()
+    network("row", punctuation="delete")
 
 
 def _compact(frame: pd.DataFrame) -> pd.DataFrame:

@@ -2,7 +2,10 @@
 
 Both run in this process, on fold 0 by row, in batches of 1,024, after a warm-up that is not timed.
 The plain network trains for `PLAIN_BATCHES` batches and not a whole epoch: its batches all have
-one shape and cost the same. The result goes to ``book/results/paper_speed.json``.
+one shape and cost the same. `PaperNetwork` predicts the test fold in two states: as `fit` leaves
+it, remembering the names of its training and validation findings, and remembering none.
+
+The result goes to ``book/results/paper_speed.json``.
 """
 
 import json
@@ -33,6 +36,15 @@ def epoch_seconds(model, train, validation):
     return model.fit(train, validation.head(1)).history["seconds"].diff().median()
 
 
+def pairs_a_second(model, test, remembered):
+    """The median of five calls, none of which gains from an earlier one."""
+    seconds = []
+    for _ in range(5):
+        model.encoded = dict(remembered)
+        seconds.append(timed(lambda: model.predict(test))[0])
+    return len(test) / np.median(seconds)
+
+
 def main():
     train, validation, test = corrlib.split(corrlib.load_metabus(), by="row")
     model = corrlib.PaperNetwork(max_epochs=4)
@@ -41,7 +53,8 @@ def main():
     epoch = {"by study": epoch_seconds(model, train, validation)}
     epoch["shuffled"] = epoch_seconds(shuffled, train, validation)
 
-    model.predict(test)  # looks up the test fold's words, for both networks
+    after_fit = dict(model.encoded)
+    predicted = model.predict(test)["r"]  # also looks up the new words, for both networks
     plain = plain_keras.build(model.vocabulary.table, model.recipe)
     names, r = plain_keras.pad(model.vocabulary, train), train["r"].to_numpy()
 
@@ -59,8 +72,11 @@ def main():
     plain_keras.copy_weights(model.trained.weights, plain)
     predict_plain(test.head(size + 1))
     plain_seconds, expected = timed(lambda: predict_plain(test))
-    runs = [timed(lambda: model.predict(test)["r"]) for _ in range(5)]
-    rate = {"plain": len(test) / plain_seconds, "tree": len(test) / np.median([s for s, _ in runs])}
+    rate = {
+        "plain": len(test) / plain_seconds,
+        "after fit": pairs_a_second(model, test, after_fit),
+        "no name remembered": pairs_a_second(model, test, {}),
+    }
     result = {
         "command": "python tests/benchmarks/paper_speed.py",
         "hardware": f"{os.cpu_count()} {platform.machine()} cores",
@@ -69,9 +85,9 @@ def main():
         "plain_batches": PLAIN_BATCHES,
         "epoch_seconds": {name: round(value, 2) for name, value in epoch.items()},
         "pairs_a_second": {name: round(value) for name, value in rate.items()},
-        "training_speedup": round(epoch["plain"] / epoch["by study"], 1),
-        "prediction_speedup": round(rate["tree"] / rate["plain"], 1),
-        "largest_difference": float(np.abs(runs[0][1] - expected).max()),
+        "training_speedup": {name: round(epoch["plain"] / epoch[name], 1) for name in epoch},
+        "prediction_speedup": {name: round(rate[name] / rate["plain"], 1) for name in rate},
+        "largest_difference": float(np.abs(predicted - expected).max()),
     }
     print(json.dumps(result, indent=1))
     assert result["largest_difference"] < 1e-4

@@ -25,7 +25,7 @@ class PrefixTree:
 
     def __init__(self, names: Sequence[Sequence[int]], table: np.ndarray) -> None:
         lengths = np.array([len(name) for name in names], np.int64)
-        depth = lengths.max(initial=1)
+        depth = lengths.max(initial=2)  # with one level, the recurrent weights have no gradient
         flat = np.fromiter((word for name in names for word in name), np.int64)
         first = np.cumsum(lengths) - lengths
         # -1 is "no word here", so padding can never be taken for the unknown word, 0.

@@ -16,7 +16,15 @@ from corrlib.errors import CorrlibError
 from corrlib.findings.frame import Pairs, as_pairs
 from corrlib.models.card import read_card, write_card
 from corrlib.models.folder import read_settings, write_folder
-from corrlib.models.paper.recipe import Examples, Recipe, as_count, hold_out, index_pairs, join
+from corrlib.models.paper.recipe import (
+    Examples,
+    Recipe,
+    as_count,
+    grow_tree,
+    hold_out,
+    index_pairs,
+    join,
+)
 from corrlib.models.paper.trained import Trained
 from corrlib.storage import atomic_path, cache_dir, checksum
 from corrlib.text.vectors import credit
@@ -127,9 +135,11 @@ class PaperCommittee:
 
     def predict_members(self, pairs: Pairs) -> np.ndarray:
         """Each member's prediction, shape (members, pairs). A linear output can pass 1."""
-        members, indexed = self.members(), index_pairs(as_pairs(pairs), self.vocabulary)
+        members, (names, places) = self.members(), index_pairs(as_pairs(pairs))
+        tree = grow_tree(names, self.vocabulary)
         bar = tqdm(members, "Asking members", len(self._files), leave=False, disable=None)
-        return np.array([member.network.predict_pairs(*indexed) for member in bar])
+        networks = (member.network for member in bar)
+        return np.array([each.compare_pairs(each.encode_names(tree), places) for each in networks])
 
     def predict(self, pairs: Pairs) -> pd.DataFrame:
         """Return x1, x2, the members' mean (r, kept within -1 to 1) and their disagreement.

@@ -7,11 +7,11 @@ import keras
 import numpy as np
 from keras import ops
 
+from corrlib.models.memory import keep_freed_memory
 from corrlib.models.paper.batches import PrefixTree
 from corrlib.models.paper.recipe import Recipe
 
-NAMES_AT_ONCE = 2048
-PAIRS_AT_ONCE = 4096
+AT_ONCE = 4096
 
 
 def read_tree(cell: keras.layers.LSTMCell, inputs: Any, levels: list[tuple[Any, Any]]) -> Any:
@@ -89,15 +89,20 @@ class PairNetwork(keras.Model):
         hidden = self.dense(self.lstm_dropout(joined, training=training))
         return self.unit(self.dense_dropout(hidden, training=training))
 
-    def predict_pairs(self, tree: PrefixTree, pairs: np.ndarray) -> np.ndarray:
-        """The predicted r of pairs of a tree's names. Each name is encoded once."""
-        if not len(pairs):
-            return np.empty(0)
+    def encode_names(self, tree: PrefixTree) -> np.ndarray:
+        """Encode each name of a tree, shape (names, units)."""
+        keep_freed_memory()
         order = np.lexsort(tree.paths.T[::-1])  # neighbours share their beginnings
         encoded = np.empty((len(order), self.cells[-1].units), np.float32)
-        for start in range(0, len(order), NAMES_AT_ONCE):
-            names = order[start : start + NAMES_AT_ONCE]
+        for start in range(0, len(order), AT_ONCE):
+            names = order[start : start + AT_ONCE]
             encoded[names] = ops.convert_to_numpy(self.encode(tree.inputs(names)))
-        chunks = np.split(pairs, range(PAIRS_AT_ONCE, len(pairs), PAIRS_AT_ONCE))
-        r = [ops.convert_to_numpy(self.compare(encoded[chunk])) for chunk in chunks]
-        return np.concatenate(r)[:, 0].astype(float)
+        return encoded
+
+    def compare_pairs(self, encoded: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+        """The predicted r of pairs of rows of `encoded`."""
+        r = np.empty(len(pairs))
+        for start in range(0, len(pairs), AT_ONCE):
+            rows = slice(start, start + AT_ONCE)
+            r[rows] = ops.convert_to_numpy(self.compare(encoded[pairs[rows]]))[:, 0]
+        return r

@@ -10,10 +10,12 @@ from corrlib.errors import CorrlibError
 from corrlib.findings.frame import Pairs, as_pairs
 from corrlib.models.card import read_card, write_card
 from corrlib.models.folder import read_settings, write_folder
-from corrlib.models.paper.recipe import Examples, Recipe, hold_out, index_pairs, join
+from corrlib.models.paper.recipe import Examples, Recipe, grow_tree, hold_out, index_pairs, join
 from corrlib.models.paper.trained import Trained
 from corrlib.text.vectors import credit
 from corrlib.text.words import Vocabulary
+
+REMEMBERED_NAMES = 100_000
 
 
 class PaperNetwork:
@@ -43,6 +45,8 @@ class PaperNetwork:
     ----------
     trained : Trained
         After `fit`: the weights, the Keras model and the history.
+    encoded : dict
+        The LSTM's output for the names met lately, in `fit` or `predict`. It is not saved.
     """
 
     def __init__(
@@ -57,6 +61,7 @@ class PaperNetwork:
     ) -> None:
         self.recipe = Recipe(seed, max_epochs, batching, **settings)
         self.vocabulary = Vocabulary(vectors, punctuation)
+        self.encoded: dict[str, np.ndarray] = {}
         self._trained: Trained | None = None
 
     @property
@@ -79,14 +84,25 @@ class PaperNetwork:
         else:
             fitting, held = hold_out(rows, np.random.default_rng(self.recipe.seed))
         self._trained = Trained.fit(self.recipe, examples, fitting, held)
+        self.encoded = {}
+        self._encode(index_pairs(findings)[0])
         self.card = write_card(type(self), findings, credit=credit(self.vocabulary.source))
         return self
 
     def predict(self, pairs: Pairs) -> pd.DataFrame:
         """Return x1, x2 and the predicted r, one row for each pair."""
-        trained, pairs = self.trained, as_pairs(pairs)
-        r = trained.network.predict_pairs(*index_pairs(pairs, self.vocabulary))
-        return pairs[["x1", "x2"]].assign(r=r)
+        trained, pairs = self.trained, as_pairs(pairs)[["x1", "x2"]]
+        names, places = index_pairs(pairs)
+        return pairs.assign(r=trained.network.compare_pairs(self._encode(names), places))
+
+    def _encode(self, names: list[str]) -> np.ndarray:
+        # Reading names is nine tenths of a prediction's work, so each is read only once.
+        encoded = self.encoded if len(self.encoded) < REMEMBERED_NAMES else {}
+        if new := [name for name in names if name not in encoded]:
+            rows = self.trained.network.encode_names(grow_tree(new, self.vocabulary))
+            encoded.update(zip(new, rows, strict=True))
+        self.encoded = encoded
+        return np.array([encoded[name] for name in names])
 
     def save(self, folder: str | Path) -> None:
         """Write the model as a folder that `load_model` opens."""

@@ -48,11 +48,16 @@ def as_count(value: object, name: str, least: int = 1) -> int:
     return int(value)
 
 
-def index_pairs(pairs: pd.DataFrame, vocabulary: Vocabulary) -> tuple[PrefixTree, np.ndarray]:
-    """The tree of a frame's names, and each row's two places in it, shape (rows, 2)."""
+def index_pairs(pairs: pd.DataFrame) -> tuple[list[str], np.ndarray]:
+    """A frame's distinct names, and each row's two places among them, shape (rows, 2)."""
     codes, names = pd.concat([pairs["x1"], pairs["x2"]]).factorize()
-    tree = PrefixTree(vocabulary.indices(names.tolist()), vocabulary.table)
-    return tree, codes.reshape(2, -1).T
+    return names.tolist(), codes.reshape(2, -1).T
+
+
+def grow_tree(names: list[str], vocabulary: Vocabulary) -> PrefixTree:
+    """The tree of some names, whose new words are looked up on the way."""
+    indices = vocabulary.indices(names)
+    return PrefixTree(indices, vocabulary.table)
 
 
 def join(train: pd.DataFrame, validation: pd.DataFrame | None) -> pd.DataFrame:
@@ -84,7 +89,8 @@ class Examples:
     @classmethod
     def of(cls, findings: pd.DataFrame, vocabulary: Vocabulary) -> Self:
         """Look up the words of checked findings."""
-        tree, pairs = index_pairs(findings, vocabulary)
+        names, pairs = index_pairs(findings)
+        tree = grow_tree(names, vocabulary)
         if len(vocabulary.table) == 1:
             raise CorrlibError(
                 f"{vocabulary.source} has a vector for none of the words in train. "

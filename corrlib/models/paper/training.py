@@ -9,6 +9,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from corrlib.errors import CorrlibError
+from corrlib.models.memory import keep_freed_memory
 from corrlib.models.paper.batches import order_by_study
 from corrlib.models.paper.layers import PairNetwork
 from corrlib.models.paper.recipe import Examples, Recipe
@@ -17,18 +18,20 @@ VALIDATION_BATCH = 2048
 
 
 class Batches(keras.utils.PyDataset):
-    """Some rows of the examples, in the order given."""
+    """Some rows of the examples. The copies of a bootstrapped row are one row with a weight."""
 
     def __init__(self, examples: Examples, rows: np.ndarray, size: int) -> None:
         super().__init__()
-        self.examples, self.rows, self.size = examples, rows, size
+        self.examples, self.rows, self.size = examples, np.unique(rows), size
+        self.weights = (np.bincount(rows) * len(self.rows) / len(rows)).astype(np.float32)
 
     def __len__(self) -> int:
         return -(-len(self.rows) // self.size)
 
-    def __getitem__(self, index: int) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    def __getitem__(self, index: int) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
         rows = self.rows[index * self.size : (index + 1) * self.size]
-        return self.examples.tree.inputs(self.examples.pairs[rows]), self.examples.r[rows, None]
+        inputs = self.examples.tree.inputs(self.examples.pairs[rows])
+        return inputs, self.examples.r[rows, None], self.weights[rows]
 
 
 class ShuffledBatches(Batches):
@@ -61,9 +64,12 @@ def train_network(
     history : DataFrame
         One row an epoch: loss, val_loss, and the seconds and cpu_seconds since the start.
     """
+    keep_freed_memory()
     network = PairNetwork(recipe, examples.tree.table.shape[1])
     # XLA would compile again for each batch, since no two have the same shape.
     network.compile(keras.optimizers.Adam(recipe.learning_rate), "mse", jit_compile=False)
+    # This builds the loss. Some backends would do so by running made-up inputs, which are no tree.
+    network.compute_loss(y=np.zeros((1, 1)), y_pred=np.zeros((1, 1)))
     epochs: list[dict[str, float]] = []
     started, cpu = time.perf_counter(), time.process_time()
     bar = tqdm(desc="Training", unit=" epochs", leave=False, disable=None if progress else True)
@@ -77,7 +83,7 @@ def train_network(
     with bar:
         network.fit(
             ShuffledBatches(examples, train, recipe),
-            validation_data=Batches(examples, np.sort(validation), VALIDATION_BATCH),
+            validation_data=Batches(examples, validation, VALIDATION_BATCH),
             epochs=recipe.max_epochs,
             shuffle=False,
             verbose=0,
