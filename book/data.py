@@ -75,7 +75,7 @@ names = findings[["x1", "x2"]].map(name_key)
 satisfaction = names.isin(["job satisfaction"]).any(axis=1)
 turnover = names.isin(["turnover intention", "turnover intentions"]).any(axis=1)
 example = findings[satisfaction & turnover].sort_values("year", kind="stable")
-style.table(example[["year", "n", "r"]].head(12))
+style.table(example[["year", "n", "r"]].head(15))
 
 # %% tags=["remove-cell"]
 style.quote(example_low=example.r.min(), example_high=example.r.max())

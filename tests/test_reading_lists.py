@@ -133,7 +133,9 @@ def test_equal_findings_of_different_studies_are_both_kept(file):
 
 def test_predicted_cells_do_not_come_back_as_findings(file):
     with pytest.warns(CorrlibWarning, match="marked as predicted"):
-        findings = read_findings(file("x1,x2,r,source / '=a,b,.3,reported / a,c,.2,predicted"))
+        findings = read_findings(
+            file("x1,x2,r,source / '=a,b,.3,reported / a,c,.2,predicted / b,c,.1,repaired")
+        )
     assert rows(findings) == [["=a", "b", 0.3]]
 
 
@@ -212,6 +214,7 @@ def test_faults_in_pairs(file, text, message):
         "job satisfaction, NA, age",
         "id,Variable name,items / 1,job satisfaction,5 / 2,NA,10 / 3,age,1",
         "job satisfaction,NA,age / 3,2,41 / 4,1,35",
+        "scale,variable / JDI,job satisfaction / PANAS,NA / years,age",
         "x1,x2 / job satisfaction,NA / NA,age",
         "Variable,1,2 / 1. job satisfaction / 2. NA,.2 / 3. age,.1,.3 / M,3,2 / Note. N = 9.",
     ],
@@ -221,7 +224,7 @@ def test_names(file, text):
 
 
 def test_a_name_may_hold_a_comma_or_start_with_a_number(file):
-    names = ["age, in years", "360 degree rating", "pay"]
+    names = ["age, in years", "360 degree rating", "name", "pay"]
     assert read_names(file(" / ".join(names))) == names
     with pytest.raises(CorrlibError, match="several columns"):
         read_names(file("age,years / pay,dollars"))

@@ -33,9 +33,9 @@ def read_list(sheet: Sheet, options: Options) -> pd.DataFrame | None:
         return _read_metabus_workbook(sheet, text)
     caption = " ".join(filter(None, sheet.cells[: max(header[0], 0)].ravel()))
     text = _without_remarks(sheet, text)
-    if "study" in text and (predicted := text["study"] == "predicted").any():
-        sheet.warn(f"Left out {predicted.sum():,} rows marked as predicted: they are not findings.")
-        text = text[~predicted]
+    if "study" in text and (made := text["study"].isin(["predicted", "repaired"])).any():
+        sheet.warn(f"Left out {made.sum():,} rows marked as predicted or repaired: not findings.")
+        text = text[~made]
     if "study" in text and text["study"].isin(["reported", "pooled"]).all():
         text = text.drop(columns="study")
     frame = _studies(sheet, _values(sheet, text))

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,11 @@ from corrlib.findings.reading.sheets import SEPARATORS, Sheet, Source, listing, 
 from corrlib.findings.reading.tables import read_findings
 
 _SEPARATORS = SEPARATORS.replace(" ", "")
-_NAME_HEADING = re.compile("(variable|construct|measure|scale|var)(name|label)?s?|names?|labels?")
+_HEADINGS = [
+    "(variable|var)(name|label)?s?",
+    "(construct|measure|scale)(name)?s?",
+    "names?|labels?",
+]
 
 
 def read_pairs(source: Source) -> pd.DataFrame:
@@ -95,8 +100,10 @@ def read_names(source: Source) -> list[str]:
 def _under_heading(sheet: Sheet) -> list[str] | None:
     """The names in a column headed "variable" or the like, unless they label rows of numbers."""
     top = sheet.cells[:HEADER_ROWS]
-    for row, column in np.argwhere(top[:10] != ""):
-        if _NAME_HEADING.fullmatch(heading_key(top[row, column])):
+    for heading, (row, column) in product(_HEADINGS, np.argwhere(top[:10] != "")):
+        # In the middle of a plain list, "name" is one of the names.
+        inside = row > 0 and top[row - 1, column] and (top[row] != "").sum() == 1
+        if re.fullmatch(heading, heading_key(top[row, column])) and not inside:
             if (np.abs(numbers(top[row + 1 :])) < 1).any() and _variables(sheet):
                 return None
             return [name for name in sheet.cells[row + 1 :, column] if name]

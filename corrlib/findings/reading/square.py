@@ -27,9 +27,9 @@ _PLACES = {"lower": "below the diagonal", "upper": "above the diagonal"}
 
 def read_square(sheet: Sheet, options: Options) -> pd.DataFrame:
     """The findings of a sheet's square tables. `part` tells its tables and samples apart."""
-    if any(cell.startswith("PREDICTED") for cell in sheet.cells[:3, :2].ravel()):
+    if any(cell.startswith(("PREDICTED ", "REPAIRED ")) for cell in sheet.cells[:3, :2].ravel()):
         raise sheet.error(
-            "this matrix holds predicted cells, which must not pass for findings. "
+            "this matrix holds predicted or repaired cells, which must not pass for findings. "
             "Read the tables that it was made from, or its list of cells."
         )
     grids = arrange(sheet, find_blocks(sheet, options) or bare_blocks(sheet, options), options)
