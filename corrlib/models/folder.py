@@ -1,6 +1,7 @@
 """A model on disk: its settings, its card, and weight files that hold no code."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -46,6 +47,8 @@ def check_target(folder: str | Path) -> Path:
     folder = Path(folder).expanduser().resolve()
     if folder.is_file():
         raise CorrlibError(f"{folder} is a file. A model is a folder: choose a new name.")
+    if not os.access(next(path for path in folder.parents if path.exists()), os.W_OK | os.X_OK):
+        raise CorrlibError(f"{folder} cannot be written. Choose a place where you may write.")
     if found := _files(folder):
         try:
             own = {MANIFEST, CARD, *_manifest(folder)["files"]}

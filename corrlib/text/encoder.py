@@ -17,6 +17,8 @@ REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 WIDTH = 384
 MAX_TOKENS = 64
 
+_REMEMBERED = 100_000
+_known: dict[str, np.ndarray] = {}
 _SHA256 = {
     "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
     "onnx/model.onnx": "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
@@ -25,6 +27,14 @@ _SHA256 = {
 
 def encode(texts: Sequence[str]) -> np.ndarray:
     """Embed texts as unit vectors, shape (texts, 384). No text affects another's vector."""
+    if len(_known) > _REMEMBERED:
+        _known.clear()
+    new = list(dict.fromkeys(text for text in texts if text not in _known))
+    _known.update(zip(new, _run(new), strict=True))
+    return np.array([_known[text] for text in texts], np.float32).reshape(len(texts), WIDTH)
+
+
+def _run(texts: Sequence[str]) -> np.ndarray:
     ids = tokenize(texts)
     lengths = np.array([len(row) for row in ids])
     vectors = np.empty((len(ids), WIDTH), np.float32)
@@ -36,6 +46,17 @@ def encode(texts: Sequence[str]) -> np.ndarray:
                 feed = {"attention_mask": np.ones_like(batch), "token_type_ids": 0 * batch}
                 vectors[rows] = _session().run(None, {"input_ids": batch, **feed})[0].mean(axis=1)
                 bar.update(len(rows))
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def compress(vectors: np.ndarray) -> np.ndarray:
+    """Unit vectors at a quarter of the size, for storing. `expand` turns them back."""
+    return np.rint(127 * vectors / abs(vectors).max(axis=1, keepdims=True)).astype(np.int8)
+
+
+def expand(stored: np.ndarray) -> np.ndarray:
+    """The unit vectors that `compress` was given, to a cosine of about 0.9999."""
+    vectors = stored.astype(np.float32)
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 

@@ -1,0 +1,84 @@
+"""From a committee's answers to a distribution, learned from its errors on unseen papers.
+
+On Fisher's z, a new study reports the prediction plus an error with Student's t distribution. Its
+variance has two parts: doubt about that study's true correlation, and sampling error, 1/(n - 3).
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from corrlib.findings.pooling import fisher
+
+_USUAL_N = 150
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The parameters of that distribution."""
+
+    centre: list[float]
+    """Intercept and slope that correct the committee's z."""
+    doubt: list[float]
+    """Coefficients of the log standard deviation of the true z, one for each of `_clues`."""
+    degrees: float
+    typical_n: float
+
+    @classmethod
+    def fit(cls, answers: pd.DataFrame, r: np.ndarray, n: np.ndarray) -> Self:
+        """Maximise the likelihood, then widen or narrow until 90% intervals cover 90%."""
+        from scipy import optimize, stats
+
+        given = n[~np.isnan(n)]
+        typical_n = float(np.median(given)) if len(given) else _USUAL_N
+        z, clues = fisher(r), _clues(answers)
+        start = np.r_[0.0, 1.0, np.log(0.2), np.zeros(clues.shape[1] - 1), np.log(3.0)]
+
+        def build(values: np.ndarray) -> Self:
+            degrees = 2.5 + float(np.exp(values[-1]))
+            return cls(values[:2].tolist(), values[2:-1].tolist(), degrees, typical_n)
+
+        def cost(values: np.ndarray) -> float:
+            trial = build(values)
+            scale = trial._scale(np.exp(clues @ trial.doubt), n)
+            fit = stats.t.logpdf(z, trial.degrees, trial._z(answers), scale).sum()
+            # A weak pull toward the start keeps a small corpus from fitting noise.
+            return float(2 * ((values - start) ** 2).sum() - fit) / len(z)
+
+        best = build(optimize.minimize(cost, start, method="L-BFGS-B").x)
+        errors = abs(z - best._z(answers))
+
+        def widen(step: float) -> Self:
+            return replace(best, doubt=[best.doubt[0] + step, *best.doubt[1:]])
+
+        def miss(step: float) -> float:
+            reach = best.half_width(np.exp(clues @ widen(step).doubt), n, 0.9)
+            return abs(float(np.mean(errors <= reach)) - 0.9)
+
+        return widen(min(np.linspace(-1, 1, 201).tolist(), key=miss))
+
+    def _z(self, answers: pd.DataFrame) -> np.ndarray:
+        return self.centre[0] + self.centre[1] * fisher(answers["r"].to_numpy())
+
+    def __call__(self, answers: pd.DataFrame) -> pd.DataFrame:
+        """The answers with z, and z_sd for the doubt about the true z."""
+        return answers.assign(z=self._z(answers), z_sd=np.exp(_clues(answers) @ self.doubt))
+
+    def half_width(self, z_sd: np.ndarray, n: np.ndarray, level: float) -> np.ndarray:
+        from scipy.special import stdtrit
+
+        return stdtrit(self.degrees, 0.5 + level / 2) * self._scale(z_sd, n)
+
+    def _scale(self, z_sd: np.ndarray, n: np.ndarray) -> np.ndarray:
+        sampling = 1 / np.maximum(np.nan_to_num(n, nan=self.typical_n) - 3, 1)
+        return np.sqrt((z_sd**2 + sampling) * (self.degrees - 2) / self.degrees)
+
+
+def _clues(answers: pd.DataFrame) -> np.ndarray:
+    """What tells that a prediction is less sure."""
+    size, cosine = answers["r"].abs(), answers["cosine"]
+    expected = [np.log(answers["spread"] / 0.15), np.log(0.5 + 10 * answers["disagreement"])]
+    unknown = [1 - answers["familiarity"], 1 - answers["other_familiarity"]]
+    return np.column_stack([np.ones(len(answers)), size**0.5, size, cosine, *expected, *unknown])

@@ -1,0 +1,31 @@
+"""What names alone say of a whole table."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+
+class Prior(NamedTuple):
+    """Square arrays: r, the doubt about its Fisher's z, and the cosine of the two names."""
+
+    r: np.ndarray
+    z_sd: np.ndarray
+    similarity: np.ndarray
+
+    @classmethod
+    def build(
+        cls,
+        places: np.ndarray,
+        signs: np.ndarray,
+        estimate: Callable[[np.ndarray, np.ndarray], pd.DataFrame],
+    ) -> Self:
+        """Ask `estimate` for z, z_sd and cosine of each pair of `places`, and mirror them."""
+        i, j = np.triu_indices(len(places))
+        answers = estimate(places[i], places[j])
+        squares = np.empty((3, len(places), len(places)))
+        squares[:, i, j] = squares[:, j, i] = answers[["z", "z_sd", "cosine"]].to_numpy().T
+        r = np.tanh(squares[0]) * np.outer(signs, signs)
+        np.fill_diagonal(r, 1)
+        return cls(r, squares[1], squares[2])
