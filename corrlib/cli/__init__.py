@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from corrlib.cli import predict, read
+from corrlib.cli import predict, read, search
 from corrlib.errors import CorrlibError
 
 app = typer.Typer(
@@ -15,7 +15,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (predict.predict, predict.train, read.read):
+for command in (
+    predict.predict,
+    predict.train,
+    read.read,
+    search.suggest,
+    search.evidence,
+    search.plan,
+):
     app.command()(command)
 
 
