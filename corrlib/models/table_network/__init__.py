@@ -1,7 +1,7 @@
 """Predict a table's gaps from its reported cells and from what the names alone suggest.
 
 `inputs` makes closed-form guesses, a small network (`training`) corrects them and says how sure
-it is, `examples` makes practice from published tables, and `model` calibrates the result.
+it is, `examples` makes practice from published tables, and `calibration` sets the intervals.
 """
 
 from corrlib.models.table_network.inputs import Table

@@ -17,6 +17,7 @@ TYPICAL_N = 150.0
 SIZES = np.array([3, 4, 5, 6, 8, 10, 12, 14, 17, 20, 24, 32])
 CELLS_PER_BATCH = 2400
 MOST_VARIABLES = 100
+MOST_DOUBT = 0.2
 
 
 class Study(NamedTuple):
@@ -98,13 +99,18 @@ def batches(studies: list[Study], rng: np.random.Generator) -> Iterator[tuple[An
             tables.append(studies[k].table[:, part[:, None], part])
         table = Table(*np.stack(tables, 1))
         hidden = np.array([hide(size, rng) for _ in tables]) & np.isfinite(table.r)
-        # Cells from other samples differ from this sample's: imitate that with noise.
-        mixed = rng.random(len(tables)) < 0.12
-        noise = np.triu(rng.normal(size=hidden.shape), 1)
-        noise *= (mixed * rng.uniform(0.02, 0.14, len(tables)))[:, None, None]
-        given = np.where(hidden, np.nan, np.tanh(fisher(table.r) + noise + noise.mT))
+        doubt = rng.uniform(0, MOST_DOUBT, len(tables)) * (rng.random(len(tables)) < 0.12)
+        given = np.where(hidden, np.nan, _disturb(table.r, doubt[:, None, None], rng))
         targets = np.stack([np.where(hidden, table.r, 0), hidden], -1, dtype=np.float32)
-        yield network_inputs(table._replace(r=given), mixed), targets
+        yield network_inputs(table._replace(r=given), doubt), targets
+
+
+def _disturb(r: np.ndarray, doubt: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """What other studies might report: each variable measured better, worse or in reverse."""
+    strength = 1 + 1.5 * doubt * rng.normal(size=(*r.shape[:2], 1))
+    strength *= np.where(rng.random(strength.shape) < doubt / 8, -1, 1)
+    noise = np.triu(rng.normal(size=r.shape), 1) * 0.7 * doubt
+    return np.tanh(fisher(r) * strength * strength.mT + noise + noise.mT)
 
 
 def neighbours(

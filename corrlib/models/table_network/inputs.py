@@ -1,11 +1,10 @@
 """What the table network reads: a table's cells, and closed-form guesses at its gaps."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-SIGNED, UNSIGNED = 12, 8
+SIGNED, UNSIGNED = 16, 9
 DEGREES = 4  # of the Student's t that the network's errors follow
 
 
@@ -19,76 +18,76 @@ class Table(NamedTuple):
     similarity: np.ndarray
 
 
-def network_inputs(table: Table, mixed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Describe each cell of a batch of tables; `mixed` marks those drawn from several samples.
+def network_inputs(table: Table, doubt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Describe each cell of a batch of tables.
+
+    `doubt` has one number for each table: how far, on z, its reported cells stray because they
+    come from different studies. It is 0 for the table of one sample.
 
     Returns
     -------
     signed : array (tables, variables, variables, SIGNED)
         What changes sign when a variable is reverse-scored. The first is the best guess at z.
     unsigned : array (tables, variables, variables, UNSIGNED)
-        What does not. The first marks the reported cells and the diagonal.
+        What does not. The first is each cell's say in its row.
     """
     r, n, prior, prior_sd, similarity = (np.asarray(part, np.float32) for part in table)
-    eye = np.eye(r.shape[-1], dtype=np.float32)
+    eye, doubt = np.eye(r.shape[-1], dtype=np.float32), doubt.astype(np.float32)[:, None, None]
     known = np.isfinite(r).astype(np.float32)
     gap, r = 1 - known - eye, np.nan_to_num(r)
     # The corpus has no samples outside this range, so the network knows nothing of them.
     n = np.clip(n, 10, 500)
     prior = prior * (1 - eye) + 0.35 * eye
-    names = 0.65 * prior + 0.25 * similarity**3
+    # However large and empty the table, a row's guesses never outweigh its reported cells.
+    share = (known.sum(-1, keepdims=True) + 1) / (gap.sum(-1, keepdims=True) + 1)
+    say = known + gap * share.clip(max=0.7)
 
-    guesses = [prior]
+    # The constants were tuned on training papers. The network corrects what they get wrong.
+    guesses, noise = [prior], 0.26 + 8.5 / n + 40 * doubt**2
     for _ in range(2):
-        profiles = _profiles(r + gap * guesses[-1] + eye, known, gap)
-        overlap = _spectral(0.7 * (r + gap * guesses[-1] + eye) + names, lambda x: x.clip(0))
-        kernel = overlap + 4 * profiles + 0.025 + 0.05 * eye
-        shift, weights = _condition(kernel, known * (r - 0.6 * prior), known, 0.26 + 8.5 / n)
+        filled = r + gap * guesses[-1] + eye
+        rows = filled * (np.sqrt(say) + 0.7 * eye) / np.sqrt(say.sum(-1, keepdims=True) + 1)
+        profiles = rows @ rows.mT
+        values, vectors = np.linalg.eigh(0.7 * filled + 0.65 * prior + 0.25 * similarity**3)
+        kernel = _rebuild(values.clip(0) + 0.05, vectors) + 4 * profiles + 0.025
+        shift, weights = _condition(kernel, known * (r - 0.6 * prior), known, noise)
         guesses.append(np.clip(0.6 * prior + shift, -0.95, 0.95))
+    # Cells with like names, such as the same two variables a year later, err alike.
+    errors, alike = known * (r - guesses[2]), similarity**7
+    echo = alike @ r @ alike / (abs(alike) @ known @ abs(alike) + 0.1)
 
     # Partial correlations tell how far a cell could move before the matrix became impossible.
-    precision = _spectral(r + gap * guesses[2] + eye, lambda x: 1 / (x.clip(0) + 0.05))
-    root = np.sqrt(np.diagonal(precision, axis1=-2, axis2=-1))
-    scale = root[..., :, None] * root[..., None, :]
-    partial = (eye - 1) * precision / scale
-    room = 1 / (scale * (1.001 - partial**2))
+    spectrum = np.linalg.eigh(r + gap * guesses[2] + eye)
+    (partial, room), (broad, broad_room) = (_partials(*spectrum, ridge) for ridge in (0.04, 0.4))
     degree = np.log1p(known.sum(-1, keepdims=True).clip(max=30))
     signed = [
         *(np.arctanh(x.clip(-0.97, 0.97)) * (1 - eye) for x in (guesses[2], r, guesses[1], prior)),
-        known * (r - guesses[2]) * 4,
-        weights * 2,
-        partial * 2,
-        partial * room * 2,
-        profiles * 3,
-        similarity / 2,
-        similarity**3,
+        *(errors * 4, weights * 2, profiles * 3, echo),
+        *(partial * 2, partial * room * 2, broad * 3, broad * broad_room * 3),
+        *(similarity / 2, similarity**3, alike),
         np.full_like(r, 0.2),  # the direction in which variables are usually scored
     ]
     unsigned = [
-        known + eye,
-        eye * 2,
-        10 / np.sqrt(n) - 1,
+        *(say + eye, known * 2 - 1, eye * 2, doubt * 10, 10 / np.sqrt(n) - 1),
         np.log(prior_sd.clip(0.05, 1) * 4) * (1 - eye),
         np.log(room.clip(0.02, 1.5)) + 0.5,
         (degree + degree.mT) / 2 - 2,
         np.log1p((known @ known).clip(max=30)) - 1.5,
-        mixed.astype(np.float32)[:, None, None],
     ]
     return np.stack(signed, -1), np.stack(np.broadcast_arrays(*unsigned), -1)
 
 
-def _spectral(matrix: np.ndarray, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    values, vectors = np.linalg.eigh(matrix)
-    return (vectors * function(values)[..., None, :]) @ vectors.mT
+def _rebuild(values: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    return (vectors * values[..., None, :]) @ vectors.mT
 
 
-def _profiles(filled: np.ndarray, known: np.ndarray, gap: np.ndarray) -> np.ndarray:
-    """How alike two variables' rows are. Guesses never outweigh a row's reported cells."""
-    share = (known.sum(-1, keepdims=True) + 1) / (gap.sum(-1, keepdims=True) + 1)
-    weight = known + gap * np.sqrt(share.clip(max=1))
-    rows = filled * (weight + 0.7 * (1 - known - gap))
-    rows /= np.sqrt((weight**2).sum(-1, keepdims=True) + 1)
-    return rows @ rows.mT
+def _partials(values: np.ndarray, vectors: np.ndarray, ridge: float) -> tuple[np.ndarray, ...]:
+    """Each pair's correlation given all other variables, and the r that one unit of it is worth."""
+    precision = _rebuild(1 / (values.clip(0) + ridge), vectors)
+    root = np.sqrt(np.diagonal(precision, axis1=-2, axis2=-1))
+    scale = root[..., :, None] * root[..., None, :]
+    partial = (np.eye(values.shape[-1], dtype=np.float32) - 1) * precision / scale
+    return partial, 1 / (scale * (1.001 - partial**2))
 
 
 def _condition(

@@ -15,7 +15,7 @@ LEARNING_RATE = 8e-3
 
 
 class Block(keras.Layer):
-    """Updates cell (i, j) from each path i, k, j whose first step is a reported cell."""
+    """Updates cell (i, j) from each path i, k, j through the table."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -24,17 +24,17 @@ class Block(keras.Layer):
         self.steer = layers.Dense(2 * PATHS)
         self.write, self.gate, self.remember = _linear(WIDTH), *map(layers.Dense, [WIDTH, WIDTH])
 
-    def call(self, signed: Any, unsigned: Any, reported: Any) -> tuple[Any, Any]:
-        """States are (cells, WIDTH), which is faster than 4-D; `reported` is (tables, 1, p, p)."""
+    def call(self, signed: Any, unsigned: Any, say: Any) -> tuple[Any, Any]:
+        """States are (cells, WIDTH), which is faster than 4-D; `say` is (tables, 1, p, p)."""
         sizes, first, second = ops.split(self.read(signed), [WIDTH, WIDTH + PATHS], axis=1)
         context = self.think(ops.concatenate([ops.abs(sizes), unsigned], 1))
         weight, trust = ops.split(self.steer(context), 2, axis=1)
-        size = ops.shape(reported)[-1]
+        size = ops.shape(say)[-1]
 
         def grid(cells: Any) -> Any:
             return ops.transpose(ops.reshape(cells, (-1, size, size, PATHS)), (0, 3, 1, 2))
 
-        weight = ops.square(grid(weight) + 1) * reported
+        weight = ops.square(grid(weight) + 1) * say
         # The weights of a row sum to at most 1, so a large table sends no louder a message.
         weight *= 1 / (1 + ops.sum(weight, axis=-1, keepdims=True))
         message = ops.matmul(grid(ops.tanh(first)) * weight, grid(second * ops.sigmoid(trust)))
@@ -63,11 +63,11 @@ class Network(keras.Layer):
         self.scale = layers.Dense(1, kernel_initializer="zeros")
 
     def call(self, signed: Any, unsigned: Any) -> Any:
-        guess, reported = signed[..., :1], ops.expand_dims(unsigned[..., 0], 1)
+        guess, say = signed[..., :1], ops.expand_dims(unsigned[..., 0], 1)
         signed = self.signed(ops.reshape(signed * 3, (-1, SIGNED)))
         unsigned = self.unsigned(ops.reshape(unsigned, (-1, UNSIGNED)))
         for block in self.blocks:
-            signed, unsigned = block(signed, unsigned, reported)
+            signed, unsigned = block(signed, unsigned, say)
         context = self.think(ops.concatenate([ops.abs(signed), unsigned], 1))
         change = self.change(signed * self.gate(context)) / 8
         log_scale = 2.5 * ops.tanh(self.scale(context) / 4) - 2.5
