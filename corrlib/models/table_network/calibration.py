@@ -1,0 +1,101 @@
+"""The table network's intervals, set on papers that it was not trained on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from corrlib.findings.pooling import fisher
+from corrlib.models.table_network import examples
+from corrlib.models.table_network.examples import Study
+from corrlib.models.table_network.inputs import DEGREES, Table
+
+# The scale of a Student's t whose standard deviation is 1.
+SCALE_PER_SD = ((DEGREES - 2) / DEGREES) ** 0.5
+# With fewer errors than this, a calibration would be noise, and the default stays.
+FEWEST_ERRORS = 100
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Corrections on Fisher's z that make 90% intervals cover 90% of held-out values."""
+
+    stretch: float = 1.0  # multiplies the network's scale
+    between: float = 0.15  # the spread of one pair's true z from study to study
+    across: float = 1.0  # how much of `new_study` to add, if the cells come from several samples
+
+
+def quantile(level: float) -> float:
+    """How many scales on either side of a prediction hold a share `level` of the errors."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(DEGREES, 0.5 + level / 2))
+
+
+def new_study(between: float | np.ndarray, n: np.ndarray) -> np.ndarray:
+    """The squared scale of a new study's own departure from the average z."""
+    return (between**2 + 1 / np.maximum(n - 3, 1)) * SCALE_PER_SD**2
+
+
+def calibrate(
+    predict: Callable[..., tuple[np.ndarray, np.ndarray]],
+    unseen: list[Study],
+    studies: list[Study],
+    rng: np.random.Generator,
+) -> Calibration:
+    """Measure an uncalibrated network's errors on the `unseen` ones among `studies`.
+
+    Within a table, cells are hidden. Across studies, other papers' real cells take their place.
+    """
+    usual, reach = Calibration(), quantile(0.9)
+
+    def errors(table: Table, given: np.ndarray, *mixing: float) -> np.ndarray:
+        z, scale = predict(table._replace(r=given), *mixing)
+        asked = np.triu(np.isnan(given) & np.isfinite(table.r))
+        return np.array([abs(fisher(table.r) - z) / reach, scale, table.n])[:, asked]
+
+    within = []
+    for study in unseen * 6:
+        table, hidden = Table(*study.table), examples.hide(len(study.keys), rng)
+        error, scale, _ = errors(table, np.where(hidden, np.nan, table.r))
+        within.append(error / scale)
+    stretch = _enough(within, usual.stretch)
+
+    repeats = []
+    for study, other, r in examples.neighbours(studies, studies, 1):
+        gaps = (fisher(r) - fisher(study.table[0]))[np.triu(np.isfinite(r + study.table[0]))]
+        sampling = sum(new_study(0, side.table[1, 0, 0]) for side in (study, other))
+        repeats.append(((gaps / reach) ** 2 - sampling) / (2 * SCALE_PER_SD**2))
+    between = max(_enough(repeats, usual.between**2) ** 0.5, 0.02)
+
+    across = []
+    for _, found in groupby(examples.neighbours(unseen, studies, 10), lambda x: id(x[0])):
+        targets, _, others = zip(*found, strict=True)
+        table = Table(*targets[0].table)
+        cases = [(table, examples.splice(table.r, r, rng), 1.0) for r in others[:2]]
+        for _ in range(3):
+            cases += _from_others(table, np.array(others), rng)
+        for part, given, k in cases:
+            error, scale, n = errors(part, given, between, k)
+            across.append((error**2 - (stretch * scale) ** 2) / new_study(between, n))
+    return Calibration(stretch, between, _enough(across, usual.across))
+
+
+def _from_others(
+    table: Table, others: np.ndarray, rng: np.random.Generator
+) -> list[tuple[Table, np.ndarray, float]]:
+    """A meta-analysis of the table's variables in which the table's own study has no part."""
+    k = np.isfinite(others).sum(axis=0) * ~examples.scattered(len(table.r), 0.25, rng)
+    mean = np.where(k > 0, np.nansum(others, axis=0) / k.clip(1), np.nan)
+    if not k.any():
+        return []
+    part = np.ix_(k.any(axis=0), k.any(axis=0))
+    return [(Table(*(x[part] for x in table)), mean[part], 1 / np.mean(1 / k[k > 0]))]
+
+
+def _enough(needed: list[np.ndarray], default: float) -> float:
+    """The least correction that is enough for 90% of cells, given what each cell needs."""
+    if sum(map(len, needed)) < FEWEST_ERRORS:
+        return default
+    return max(float(np.quantile(np.concatenate(needed), 0.9)), 0.0)
