@@ -14,7 +14,13 @@ from experiments.cache import TINY, Frames, cached, corpus, run_key, work_dir
 VERSION = 1
 SHARES = (0.125, 0.25, 0.5, 1.0)
 SHUFFLED_EPOCHS = 25
-SMALL = {"lstm_units": 16, "dense_units": 16, "max_epochs": 3} if TINY else {}
+THEIR_FINDINGS = 172_492
+VECTORS = "encoder"  # the paper's are "numberbatch-17.06"
+
+# What differs from the models' defaults in every run.
+COMMON: dict[str, Any] = {} if VECTORS == "encoder" else {"vectors": VECTORS}
+if TINY:
+    COMMON |= {"lstm_units": 16, "dense_units": 16, "max_epochs": 3}
 
 
 def papers_sample(share: float) -> pd.DataFrame:
@@ -25,7 +31,7 @@ def papers_sample(share: float) -> pd.DataFrame:
 
 def fitted(by: str, share: float = 1.0, **options: Any) -> Any:
     """A `PaperNetwork` trained on a split of the corpus, and kept in the user's cache."""
-    findings, settings = papers_sample(share), {"seed": 0} | options | SMALL
+    findings, settings = papers_sample(share), {"seed": 0} | options | COMMON
     folder = work_dir(f"paper-network-{by}", run_key(findings, settings, VERSION))
     if not folder.exists():
         train, validation, _ = corrlib.split(findings, by=by)
@@ -46,7 +52,7 @@ def network(by: str, share: float = 1.0, **options: Any) -> Frames:
         }
 
     words = [by, *([str(share)] if share < 1 else []), *map(str, options.values())]
-    settings = {"by": by, "share": share, "seed": 0} | options | SMALL
+    settings = {"by": by, "share": share, "seed": 0} | options | COMMON
     name = "-".join(["paper-network", *words])
     return cached(name, compute, findings=corpus(), settings=settings, version=VERSION)
 
@@ -97,7 +103,7 @@ def ten_paper_infill() -> pd.DataFrame:
         r = {"forward": model.predict(cells)["r"], "backward": model.predict(swapped)["r"]}
         return {"cells": _compact(pd.DataFrame(r))}
 
-    settings = {"seed": 0, "cells": len(cells)} | SMALL
+    settings = {"seed": 0, "cells": len(cells)} | COMMON
     run = cached("paper-infill", compute, findings=corpus(), settings=settings, version=VERSION)
     # The network depends on the order of the names and a table must not, so both orders count.
     return cells.join(run["cells"]).assign(network=run["cells"].mean(axis=1))
@@ -115,6 +121,21 @@ def untested_pairs(count: int = 5000) -> pd.DataFrame:
     return pd.DataFrame({"x1": spellings[kept[0]], "x2": spellings[kept[1]]})
 
 
+def their_examples() -> pd.DataFrame:
+    """The five pairs that the paper discusses, with its committee's predictions."""
+    search = "Time 2 variables: Job search behavior (unemployed group)"
+    occupation = "Standard Occupational Classification (SOC) major group"
+    novice = "Novice completion time (Task 1, in seconds)"
+    rows = [
+        ("Gross domestic product", search, "−0.37 ± 0.046"),
+        ("Manipulation check PA", "Hardworking", "0.45 ± 0.048"),
+        ("Overall handshake", "Feels superior", "0.34 ± 0.043"),
+        (occupation, "Perceived interactional justice", "−0.43 ± 0.044"),
+        (novice, "Organization embeddedness", "−0.04 ± 0.061"),
+    ]
+    return pd.DataFrame(rows, columns=["x1", "x2", "Paper"])
+
+
 @functools.cache
 def paper_name(name: str) -> str:
     """A name as the paper counts variables: without its case and its punctuation."""
@@ -122,8 +143,11 @@ def paper_name(name: str) -> str:
 
 
 def committee() -> Frames:
-    """The committee's `members`, and its r and disagreement for `untested_pairs` (`candidates`)."""
-    settings = {"seed": 0, "members": 3 if TINY else 50} | SMALL
+    """The committee's `members`, and its r and disagreement for two sets of pairs.
+
+    `candidates` is in the order of `untested_pairs`, and `examples` in that of `their_examples`.
+    """
+    settings = {"seed": 0, "members": 3 if TINY else 50} | COMMON
 
     def compute() -> Frames:
         model = corrlib.PaperCommittee(**settings).fit(corpus())
@@ -133,8 +157,10 @@ def committee() -> Frames:
             | {"cpu_seconds": member.history["cpu_seconds"].max()}
             for member in model.members()
         ]
-        candidates = model.predict(untested_pairs())[["r", "disagreement"]]
-        return {"members": pd.DataFrame(members), "candidates": candidates.astype("float32")}
+        pairs = pd.concat({"candidates": untested_pairs(), "examples": their_examples()})
+        answers = model.predict(pairs)[["r", "disagreement"]].astype("float32")
+        asked = {name: answers.loc[name] for name in ("candidates", "examples")}
+        return {"members": pd.DataFrame(members)} | asked
 
     return cached("paper-committee", compute, findings=corpus(), settings=settings, version=VERSION)
 
