@@ -104,7 +104,7 @@ def evidence(
         print_table(found.findings if csv else _readable(found.findings), csv)
     say = note if csv else print
     say(found.summary())
-    if len(found.studies) > 1:
+    if found.pooled is not None and len(found.studies) > 1:
         r, low, high, method = found.pooled[["r", "low", "high", "method"]]
         say(f"Pooled ({method}): r = {r:z.2f}, 95% confidence interval {low:z.2f} to {high:z.2f}.")
     if plot:

@@ -1,4 +1,4 @@
-"""Search among pairs of variables: the untested ones worth a study, and the evidence on the rest."""
+"""The untested pairs of variables that are worth a study, and the evidence on tested ones."""
 
 from corrlib.search.lookup import Evidence, evidence, evidence_line
 from corrlib.search.suggestion import suggest

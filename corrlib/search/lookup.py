@@ -59,7 +59,7 @@ class Evidence:
         return pool_studies(self.studies, level=0.95).iloc[0].drop(["x1", "x2"])
 
     def summary(self) -> str:
-        """One line, with the mean of the studies' r weighted by n, which is quicker than `pooled`."""
+        """One line. Its mean r is weighted by n, which is quicker to give than `pooled`."""
         left_out = f"{_count(len(self.opposites), 'finding')} on an opposite or reversed wording"
         if self.findings.empty:
             return "No findings for this pair or a close wording" + (
@@ -138,7 +138,7 @@ def evidence(x1: str, x2: str, findings: pd.DataFrame | None = None) -> Evidence
 
 
 def evidence_line(x1: str, x2: str) -> str | None:
-    """What metaBUS reports on a pair, in one line. None without the corpus: nothing is downloaded."""
+    """What metaBUS reports on a pair, in one line. None without the corpus: never downloads."""
     findings = metabus_at_hand()
     return None if findings is None else f"In metaBUS: {evidence(x1, x2, findings).summary()}"
 

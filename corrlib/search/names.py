@@ -61,8 +61,8 @@ def match(queries: Sequence[str], names: Sequence[str], budget: int) -> sparse.c
     asked, query_gist, query_names = _group(queries)
     held, name_gist, held_names = _group(names)
     same = held.get_indexer(asked)
-    chosen = np.arange(len(held))
-    if len(held) > budget:
+    chosen = np.arange(min(len(held), budget))
+    if len(held) > budget > 0:
         chosen = np.argsort(-_overlap(asked, held), kind="stable")[:budget]
     left, right = embed(query_names)[1], embed([held_names[place] for place in chosen])[1]
     marks = _marks([*asked, *held[chosen]])

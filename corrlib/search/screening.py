@@ -70,7 +70,7 @@ def screen(
         votes = vectors[:, a] @ vectors[:, b].transpose(0, 2, 1)
         mean = votes.mean(axis=0)
         votes -= mean
-        spread = np.sqrt(np.einsum("mab,mab->ab", votes, votes) / max(len(votes) - 1, 1))
+        spread = np.sqrt(np.einsum("mab,mab->ab", votes, votes) / len(votes))
         values = value(mean, spread, weight[a, None] * weight[b])
         i, j = np.nonzero(candidates & (values > floor))
         kept, worth = np.c_[kept, [i + a.start, j + b.start]], np.r_[worth, values[i, j]]

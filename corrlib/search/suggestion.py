@@ -16,7 +16,7 @@ from corrlib.models import as_predictor
 from corrlib.search import rules
 from corrlib.search.names import match
 from corrlib.search.screening import Exclusions, screen
-from corrlib.text.wording import embed
+from corrlib.text.wording import core, embed, read_name
 
 MAX_VARIABLES = 50_000
 MAX_TOP = 1_000_000
@@ -159,8 +159,11 @@ def _exclusions(names: list[str], done: pd.DataFrame) -> Exclusions:
     ends = codes.reshape(2, -1)
     links = (np.ones(len(codes), bool), (ends.ravel(), ends[::-1].ravel()))
     close = match(names, [*names, *studied], _BUDGET + 3 * len(names)).astype(bool).tocsr()
+    # Leaving out a pair too many costs little, so "Job design: Autonomy (JDS)" counts as autonomy.
+    bare = [core(read_name(name).text) for name in studied]
+    wordings = close[:, len(names) :] + match(names, bare, 0).astype(bool)
     tested = sparse.csr_array(links, shape=(len(studied), len(studied)))
-    return Exclusions(close[:, : len(names)], close[:, len(names) :], tested)
+    return Exclusions(close[:, : len(names)], wordings.tocsr(), tested)
 
 
 def _warn_of_unpaired(names: list[str], has_candidate: np.ndarray, own: list[str]) -> None:
