@@ -21,7 +21,7 @@ FEWEST_ERRORS = 100
 class Calibration:
     """Corrections on Fisher's z that make 90% intervals cover 90% of held-out values."""
 
-    stretch: float = 1.0  # multiplies the network's scale
+    stretch: float = 2.0  # multiplies the network's scale; wide until it is measured
     between: float = 0.15  # the spread of one pair's true z from study to study
     across: float = 1.0  # how much of `new_study` to add, if the cells come from several samples
 

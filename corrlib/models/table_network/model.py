@@ -14,7 +14,7 @@ from corrlib.models.table_network import examples
 from corrlib.models.table_network.calibration import Calibration, calibrate, new_study
 from corrlib.models.table_network.inputs import Table, network_inputs
 
-STEPS = 9000
+STEPS = 12_000
 HELD_OUT = 0.1
 
 
@@ -44,8 +44,8 @@ class TableNetwork:
             ``prior(names, fold)`` gives square arrays r, z_sd and similarity from a model that has
             not seen that fold, so that the network trusts them no more than a new table allows.
         steps
-            Training batches. With no table of three variables to learn from, there are none, and
-            the network passes on its closed-form guess.
+            Training batches, at most: a small corpus gets fewer, or it would be memorised. With
+            no table of three variables, the network passes on its closed-form guess.
         """
         from corrlib.models.table_network.training import train
 
@@ -53,8 +53,9 @@ class TableNetwork:
         papers = rng.permutation(sorted({study.paper for study in studies}))
         held = set(papers[: int(len(papers) * HELD_OUT)])
         taught = [study for study in studies if study.paper not in held]
-        network = train(examples.batches(taught, rng), steps if taught else 0, seed)
-        raw = cls(Graph.export(network), Calibration(across=0))
+        cells = sum(int(np.isfinite(study.table[0]).sum()) for study in taught)
+        network = train(examples.batches(taught, rng), min(steps, cells // 10), seed)
+        raw = cls(Graph.export(network), Calibration(stretch=1, across=0))
         unseen = [study for study in studies if study.paper in held]
         return replace(raw, calibration=calibrate(raw.predict, unseen, studies, rng))
 

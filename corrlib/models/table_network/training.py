@@ -10,8 +10,8 @@ from tqdm import tqdm
 from corrlib.models.memory import keep_freed_memory
 from corrlib.models.table_network.inputs import DEGREES, SIGNED, UNSIGNED
 
-WIDTH, CONTEXT, PATHS, BLOCKS = 24, 32, 16, 4
-LEARNING_RATE = 8e-3
+WIDTH, CONTEXT, PATHS, BLOCKS = 32, 40, 16, 4
+LEARNING_RATE = 5e-3
 
 
 class Block(keras.Layer):
