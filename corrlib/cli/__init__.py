@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from corrlib.cli import predict, read, search
+from corrlib.cli import infill, predict, read, search
 from corrlib.errors import CorrlibError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ for command in (
     predict.predict,
     predict.train,
     read.read,
+    infill.infill,
     search.suggest,
     search.evidence,
     search.plan,
