@@ -38,7 +38,7 @@ class Combined:
         n = self.studies["n"].to_numpy()
         typical = pd.Series(np.tile(n, 2)).groupby(np.r_[self.studies["i"], self.studies["j"]])
         sizes = typical.median().reindex(range(len(self.names)))
-        sizes = sizes.fillna(sizes.median()).fillna(TYPICAL_N).clip(lower=5).to_numpy()
+        sizes = sizes.fillna(sizes.median()).fillna(TYPICAL_N).clip(lower=5)
         return np.sqrt(np.outer(sizes, sizes))
 
 

@@ -105,7 +105,8 @@ def find_conflicts(matrix: np.ndarray, give: np.ndarray, blame: np.ndarray) -> l
         return ranked if count >= len(suspects) else narrow(ranked) or ranked
 
     left = np.argsort(-blame, kind="stable").tolist()
-    conflicts, culprits = [], narrow(left) or left[:]
+    conflicts: list[list[int]] = []
+    culprits = narrow(left) or left[:]
     while culprits and len(conflicts) < MOST_CONFLICTS:
         # Acquit the least suspect first. In a large set that would take long and explain little.
         for variable in culprits[::-1] if len(culprits) <= MOST_SUSPECTS else []:

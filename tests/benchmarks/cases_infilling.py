@@ -1,0 +1,67 @@
+"""Pooling and infilling: the targets are 0.2 s at 20 variables, 3 s at 150 and a minute at 500."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+from harness import CORPUS, case, fresh_findings
+
+import corrlib
+from corrlib.findings.pooling import pool
+
+warnings.simplefilter("ignore", corrlib.CorrlibWarning)
+
+
+def studies(size, seed):
+    """Real studies' findings among their first `size` variables, with a tenth of them missing."""
+    findings = (
+        fresh_findings(20 * size + 500, seed).sample(frac=0.9, random_state=seed).sort_index()
+    )
+    names = pd.unique(findings[["x1", "x2"]].map(str.lower).to_numpy().ravel())[:size]
+    return findings[np.isin(findings[["x1", "x2"]].map(str.lower), names).all(axis=1)]
+
+
+def warm(size, seed):
+    """Fresh findings, once the model is loaded and has answered for other names."""
+    first = pd.DataFrame(
+        {"x1": "x", "x2": [*"yyz"], "r": [0.9, 0.8, 0.9], "n": 50, "study": [*"abb"]}
+    )
+    corrlib.infill(first)
+    return studies(size, seed)
+
+
+@case("infill", sizes=[20, 150], unit="variables", repeats=3)
+def infill(size, seed):
+    findings = warm(size, seed)
+    return lambda: corrlib.infill(findings)
+
+
+case("infill, large", sizes=[500], unit="variables")(infill)
+
+
+@case("infill: audit", sizes=[20, 150], unit="variables")
+def audit(size, seed):
+    return corrlib.infill(warm(size, seed)).audit
+
+
+@case("infill: 200 draws", sizes=[20], unit="variables")
+def draws(size, seed):
+    return corrlib.infill(warm(size, seed)).repair().draws
+
+
+@case("infill: heat map", sizes=[150], unit="variables")
+def heat_map(size, seed):
+    table = corrlib.infill(warm(size, seed))
+    return lambda: table.save("table.png")
+
+
+@case("corrlib infill", sizes=[20, 150], unit="variables")
+def command(size, seed):
+    studies(size, seed)[["x1", "x2", "r", "n", "study"]].to_csv("studies.csv", index=False)
+    return ["infill", "studies.csv", "--csv", "--out", "table.xlsx"]
+
+
+@case("pool", sizes=[1_000, CORPUS], unit="findings")
+def pooling(size, seed):
+    findings = fresh_findings(size, seed)
+    return lambda: pool(findings)

@@ -1,0 +1,128 @@
+"""An infilled table as files, as a picture and from the command line."""
+
+import io
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+import corrlib
+from corrlib.cli import app
+from corrlib.infilling.output import identifiers
+from corrlib.plots.heatmap import heatmap
+
+TABLES = Path(__file__).parent / "tables"
+GAPPED = TABLES / "28_masem_empty_cells.csv"
+AWKWARD = ["=1+1", r"$\nonsense$", "<b>", "bell\x07"]
+
+
+@pytest.fixture(scope="module")
+def table():
+    return corrlib.infill(corrlib.read_findings(GAPPED), add=AWKWARD[:3])
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, ["infill", *map(str, arguments)], catch_exceptions=False)
+
+
+@given(st.lists(st.text(min_size=1) | st.sampled_from(["NA", "if", "a b", "a_b", "a_b_2"])))
+def test_identifiers_are_distinct_and_legal_in_r(names):
+    made = identifiers(names)
+    assert len(set(made)) == len(names)
+    assert all(re.fullmatch(r"[A-Za-z]\w*", x, re.ASCII) and x not in ("NA", "if") for x in made)
+
+
+def test_identifiers_stay_readable():
+    assert identifiers(["HR+", "HR-", "Âge (T1)"]) == ["HR_plus", "HR_minus", "Age_T1"]
+
+
+def test_csv_holds_the_exact_matrix_and_marks_predictions(table, tmp_path):
+    files = table.save(tmp_path / "m.csv")
+    matrix = pd.read_csv(files[0], index_col=0)
+    assert np.allclose(matrix, table.matrix, rtol=0, atol=1e-15)
+    assert list(matrix.index) == list(matrix.columns)
+    assert matrix.index.name == "PREDICTED 20 of 28 cells: listed in m_cells.csv"
+    cells = pd.read_csv(files[1])
+    assert cells.source.equals(table.cells.source)
+    assert not cells.x2.str.startswith("=").any()
+    with pytest.warns(corrlib.CorrlibWarning, match="predicted"):
+        assert len(corrlib.read_findings(files[1])) == 8
+
+
+def test_the_workbook_marks_predictions_and_keeps_names_as_text(tmp_path):
+    table = corrlib.infill(corrlib.read_findings(GAPPED), add=AWKWARD)
+    book = openpyxl.load_workbook(table.save(tmp_path / "m.xlsx")[0])
+    body = list(book["Matrix"].iter_rows(min_row=2, min_col=2))
+    assert np.allclose([[cell.value for cell in row] for row in body], table.matrix)
+    for marked in (lambda cell: cell.font.italic, lambda cell: cell.fill.fill_type == "solid"):
+        assert np.array_equal([[marked(cell) for cell in row] for row in body], table.predicted)
+    cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
+    assert {cell.data_type for cell in cells if cell.value == "=1+1"} == {"s"}
+
+
+def test_names_stay_text_in_the_notebook_and_the_picture(table, tmp_path):
+    assert "<b>" not in table._repr_html_()
+    assert table.save(tmp_path / "m.png")[0].stat().st_size  # as maths, a name would not parse
+    assert [x.get_text() for x in table.plot().axes[0].get_yticklabels()] == list(table.matrix)
+
+
+def test_the_heat_map_gives_predictions_their_own_scale(table):
+    reported, predicted = table.plot().axes[0].images
+    assert reported.cmap.name != predicted.cmap.name
+    assert np.array_equal(~predicted.get_array().mask, table.predicted)
+    assert (reported.get_array().mask | predicted.get_array().mask).all()
+
+
+def test_names_do_not_overlap_at_150_variables():
+    names = [f"Variable {k}" for k in range(150)]
+    figure = heatmap(pd.DataFrame(np.eye(150), names, names), np.eye(150) == 0)
+    figure.draw_without_rendering()
+    ax = figure.axes[0]
+    points = ax.get_yticklabels()[0].get_fontsize()
+    assert len(ax.get_yticklabels()) == 150
+    assert 5 <= points <= ax.bbox.height / figure.dpi * 72 / 150
+
+
+def test_saving_never_replaces_a_file_unasked(table, tmp_path):
+    (tmp_path / "m_cells.csv").write_text("mine")
+    with pytest.raises(corrlib.CorrlibError, match="exists"):
+        table.save(tmp_path / "m.csv")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_the_command_prints_only_the_cells_as_csv(tmp_path):
+    result = run(GAPPED, "--csv", "--add", "Pay", "--out", tmp_path / "m.xlsx")
+    assert pd.read_csv(io.StringIO(result.stdout)).source.value_counts().to_dict() == {
+        "reported": 8,
+        "predicted": 7,
+    }
+    assert (tmp_path / "m.xlsx").exists()
+
+
+@pytest.mark.parametrize("name", ["m.csv", "m_cells.csv"])
+def test_the_command_never_replaces_an_input(name, tmp_path):
+    source = Path(shutil.copy(GAPPED, tmp_path / name))
+    with pytest.raises(corrlib.CorrlibError, match="one of the inputs"):
+        run(source, "--out", tmp_path / "m.csv", "--overwrite")
+    assert source.read_bytes() == GAPPED.read_bytes()
+
+
+def test_the_command_reports_conflicts_repairs_and_doubts():
+    impossible = TABLES / "27_not_positive_definite.csv"
+    assert "use --repair" in run(impossible, "--no-audit").stderr
+    assert run(impossible, "--repair").stderr.count("Repaired: ") == 3
+    assert "Check: " in run(TABLES / "30_minus_signs_lost.csv").stderr
+
+
+def test_the_merge_that_the_command_proposes_works_as_printed():
+    files = TABLES / "04_apa_lower.csv", TABLES / "29_reverse_scored.csv"
+    option, move = re.search(r'add (--\w+) "(.*)"', run(*files).stderr).groups()
+    cells = pd.read_csv(io.StringIO(run(*files, option, move, "--csv").stdout))
+    assert cells.source.tolist() == ["pooled"] * 10
