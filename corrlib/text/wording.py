@@ -43,7 +43,6 @@ _FIXED = re.compile(
     r"^(?:low|high)(?:er)?[ -](?:school|order|back|body|density|fidelity|vs|versus|or|and"
     r"|(?:performance|involvement|commitment) (?:work|hr|human))\b|^higher education$"
 )
-_NEGATING_PREFIX = r"(?:dis|un|in|im|ir|il|non-?)"
 _MALE = re.compile(r"m|males?|m[ae]n|boys?")
 _FEMALE = re.compile(r"f|w|females?|wom[ae]n|girls?")
 _QUALIFIER = re.compile(r"\(.*?\)|\[.*?\]|\btime \d+|^.*:|\b\d+\b")
@@ -65,14 +64,15 @@ def read_name(name: str) -> Reading:
     text = re.sub(r"\b(?:t|time|wave) ?(\d)\b", r"time \1", text.replace("_", " "))
     text = _abbreviation().sub(_expand, text.strip(" '`’*°"))
     text = re.sub(r"[a-z]{6,}", lambda word: _respell(word[0]), " ".join(text.split()))
-    stem = core(text)
-    text = text.replace(stem, _usual_names().get(stem.replace("-", " "), stem))
     # "Job dissatisfaction" is read as "job satisfaction" in reverse.
     negated = [word for word in re.findall(r"[\w-]+", core(text)) if word in _negations()]
     if len(negated) == 1 and _polarity(text) < 0:
         plain = text.replace(negated[0], _negations()[negated[0]])
         if _polarity(plain) > 0:
             text, sign = plain, -sign
+    usual = _usual_names().get(core(text).replace("-", " "))
+    if usual and core(text) in text:
+        text, sign = text.replace(core(text), usual.text), sign * usual.sign
     return Reading(text or name_key(name), sign)
 
 
@@ -180,12 +180,20 @@ def _abbreviation() -> re.Pattern[str]:
 
 
 @cache
-def _usual_names() -> dict[str, str]:
-    groups = lexicon.rows("synonyms")
-    return {name.replace("-", " "): group[0] for group in groups for name in group}
+def _usual_names() -> dict[str, Reading]:
+    """Synonyms and opposite poles, as the one name that stands for them all."""
+    usual = {name: group[0] for group in lexicon.rows("synonyms") for name in group}
+    reverse = {
+        usual.get(name, name): usual.get(pole, pole)
+        for pole, *names in lexicon.rows("reversals")
+        for name in names
+    }
+    return {
+        name.replace("-", " "): Reading(reverse.get(plain, plain), -1 if plain in reverse else 1)
+        for name, plain in ({name: name for name in reverse} | usual).items()
+    }
 
 
 @cache
 def _negations() -> dict[str, str]:
-    pairs = [pair for a, b in lexicon.rows("opposites") for pair in ((a, b), (b, a))]
-    return {b: a for a, b in pairs if re.fullmatch(_NEGATING_PREFIX, b.removesuffix(a))}
+    return {negated: plain for plain, negated in lexicon.rows("negations")}

@@ -32,8 +32,9 @@ def read_names(names: Sequence[str]) -> tuple[list[str], np.ndarray, np.ndarray]
 
 @cache
 def lexicon_findings() -> pd.DataFrame:
-    """What the lexicon says, as x1, x2 and r."""
-    return pd.DataFrame(lexicon.correlations(), columns=["x1", "x2", "r"])
+    """What the lexicon says, as x1, x2 and r, toned down: its estimates run high."""
+    estimates = pd.DataFrame(lexicon.correlations(), columns=["x1", "x2", "r"])
+    return estimates.assign(r=0.8 * estimates["r"])
 
 
 def make_batches(

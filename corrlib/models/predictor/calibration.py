@@ -13,14 +13,19 @@ import pandas as pd
 from corrlib.findings.pooling import fisher
 
 _USUAL_N = 150
+_NEGATIVES = 0.525  # a half, with a margin for the next sample of papers
+_MOST_LEAN = 0.04
 
 
 @dataclass(frozen=True)
 class Calibration:
     """The parameters of that distribution."""
 
-    centre: list[float]
-    """Intercept and slope that correct the committee's z."""
+    shrink: float
+    """Multiplies the committee's z, which is a little too bold on new papers."""
+    lean: float
+    """How far a z near zero is moved down, so that half of the clearly negative findings are
+    predicted negative. Most findings are positive, so a best guess otherwise misses most of them."""
     doubt: list[float]
     """Coefficients of the log standard deviation of the true z, one for each of `_clues`."""
     degrees: float
@@ -34,11 +39,11 @@ class Calibration:
         given = n[~np.isnan(n)]
         typical_n = float(np.median(given)) if len(given) else _USUAL_N
         z, clues = fisher(r), _clues(answers)
-        start = np.r_[0.0, 1.0, np.log(0.2), np.zeros(clues.shape[1] - 1), np.log(3.0)]
+        start = np.r_[1.0, np.log(0.2), np.zeros(clues.shape[1] - 1), np.log(3.0)]
 
         def build(values: np.ndarray) -> Self:
             degrees = 2.5 + float(np.exp(values[-1]))
-            return cls(values[:2].tolist(), values[2:-1].tolist(), degrees, typical_n)
+            return cls(float(values[0]), 0.0, values[1:-1].tolist(), degrees, typical_n)
 
         def cost(values: np.ndarray) -> float:
             trial = build(values)
@@ -48,6 +53,10 @@ class Calibration:
             return float(2 * ((values - start) ** 2).sum() - fit) / len(z)
 
         best = build(optimize.minimize(cost, start, method="L-BFGS-B").x)
+        trials = [replace(best, lean=lean) for lean in np.linspace(0, _MOST_LEAN, 17).tolist()]
+        negative = answers[r <= -0.1]
+        enough = (t for t in trials if (t._z(negative) < 0).sum() >= _NEGATIVES * len(negative))
+        best = next(enough, trials[-1])
         errors = abs(z - best._z(answers))
 
         def widen(step: float) -> Self:
@@ -60,7 +69,8 @@ class Calibration:
         return widen(min(np.linspace(-1, 1, 201).tolist(), key=miss))
 
     def _z(self, answers: pd.DataFrame) -> np.ndarray:
-        return self.centre[0] + self.centre[1] * fisher(answers["r"].to_numpy())
+        z = self.shrink * fisher(answers["r"].to_numpy())
+        return z - self.lean * np.exp(-((z / 0.12) ** 2))
 
     def __call__(self, answers: pd.DataFrame) -> pd.DataFrame:
         """The answers with z, and z_sd for the doubt about the true z."""
@@ -79,6 +89,6 @@ class Calibration:
 def _clues(answers: pd.DataFrame) -> np.ndarray:
     """What tells that a prediction is less sure."""
     size, cosine = answers["r"].abs(), answers["cosine"]
-    expected = [np.log(answers["spread"] / 0.15), np.log(0.5 + 10 * answers["disagreement"])]
+    expected = [np.log(answers["spread"] / 0.15), np.log(0.5 + 10 * answers["discord"])]
     unknown = [1 - answers["familiarity"], 1 - answers["other_familiarity"]]
     return np.column_stack([np.ones(len(answers)), size**0.5, size, cosine, *expected, *unknown])

@@ -31,15 +31,15 @@ class Committee:
         self, described: Described, familiarity: np.ndarray, i: np.ndarray, j: np.ndarray
     ) -> pd.DataFrame:
         """For pairs of texts: the members' mean r, and the clues to how far it can be trusted."""
-        vectors, answers = self.vectors(described), np.empty((len(i), 4))
+        vectors, answers = self.vectors(described), np.empty((len(i), 5))
         starts = range(0, len(i), _BLOCK)
         for start in tqdm(starts, desc="Predicting", delay=2, leave=False, disable=None):
             block = slice(start, start + _BLOCK)
             likeness = described.likeness(i[block], j[block])
-            r, spread = self.compare(vectors[i[block]], vectors[j[block]], likeness)
-            answers[block] = np.column_stack([r.mean(1), r.std(1), spread, likeness[:, 0]])
+            said = self.compare(vectors[i[block]], vectors[j[block]], likeness)[0]
+            answers[block] = np.column_stack([said, likeness[:, 0]])
         known = np.sort([familiarity[i], familiarity[j]], axis=0)
-        frame = pd.DataFrame(answers, columns=["r", "disagreement", "spread", "cosine"])
+        frame = pd.DataFrame(answers, columns=["r", "disagreement", "discord", "spread", "cosine"])
         return frame.assign(familiarity=known[0], other_familiarity=known[1])
 
     def save(self, folder: Path, name: str) -> None:

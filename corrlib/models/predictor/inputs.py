@@ -9,6 +9,7 @@ import numpy as np
 
 from corrlib.text import lexicon, traits
 from corrlib.text.encoder import WIDTH, encode
+from corrlib.text.wording import core
 
 COMPONENTS = 48
 # The columns of `Described.inputs`. Members differ in how they see the meaning.
@@ -74,4 +75,5 @@ class Describer:
 def _raw(texts: Sequence[str], guesser: traits.Guesser) -> np.ndarray:
     meaning = encode(texts)
     found = np.array([traits.look_up(text) for text in texts], np.float32)
-    return np.hstack([meaning, guesser(meaning), found])
+    inner = encode([core(text) for text in texts])
+    return np.hstack([meaning, guesser(meaning), guesser(inner), found])

@@ -47,7 +47,7 @@ class Predictor:
     seed : int
         The same seed and findings give the same model on one machine.
     teams : int
-        The committee is this many teams of four unlike networks.
+        The committee is this many teams of five unlike networks.
     epochs : int
         Passes over the findings.
     folds : int
@@ -67,7 +67,7 @@ class Predictor:
         self,
         seed: int = 0,
         *,
-        teams: int = 5,
+        teams: int = 4,
         epochs: int = GENERAL.epochs,
         folds: int = 5,
         table_steps: int = STEPS,
@@ -115,12 +115,13 @@ class Predictor:
         trainer = Trainer(findings, seed)
         rows, given = trainer.rows, len(parts[0])
         within = rows["study"][given:].isin(rows["study"][:given]).mean() > 0.5
-        with tqdm(total=folds + teams * (1 + within), desc="Training teams", disable=None) as bar:
+        half = (teams + 1) // 2
+        with tqdm(total=folds + teams + within * half, desc="Training teams", disable=None) as bar:
             unseen = trainer.cross_fit(recipe, folds, bar.update)
             committee, recall = trainer.keep(recipe, teams, bar.update), None
             if within:
                 longer = replace(RECALL, epochs=RECALL.epochs * epochs // GENERAL.epochs)
-                recall = Recall.fit(trainer.keep(longer, teams, bar.update), trainer.texts, rows)
+                recall = Recall.fit(trainer.keep(longer, half, bar.update), trainer.texts, rows)
         n = findings["n"].to_numpy(float)
         calibration = Calibration.fit(unseen, rows["r"].to_numpy(), n)
         priors, folded = trainer.priors(calibration), findings.assign(fold=rows["fold"])
@@ -150,7 +151,7 @@ class Predictor:
             One row for each pair, in order. r is the prediction, and low and high its interval.
             z_sd is the doubt about the study's true correlation, without sampling error, as a
             standard deviation on Fisher's z. disagreement is the standard deviation of the
-            members' r. familiarity, from 0 to 1, is that of the less familiar name, and familiar
+            Gram members' r (see `vectors`). familiarity, from 0 to 1, is that of the less familiar name, and familiar
             says whether it reaches 0.6.
         """
         pairs = as_pairs(pairs)

@@ -26,6 +26,7 @@ class Network(keras.layers.Layer):
             return layers.Dense(units, activation, kernel_initializer=start)
 
         self.kind, self.size, self.views = member.kind, member.size, tuple(member.views.items())
+        self.vote = member.vote
         self.dropout = layers.Dropout(member.dropout, seed=int(rng.integers(2**31)))
         self.hidden = dense(member.width, "silu")
         self.vector = dense(member.size + 2 * (member.kind == "gram"))
@@ -99,7 +100,8 @@ def train(
 def assemble(networks: Sequence[Network], width: int) -> tuple[keras.Model, keras.Model]:
     """A committee as two models: from names to vectors, and from two vectors to predictions.
 
-    The second gives each member's r, and the mean size of error that the pair members expect.
+    The second gives four columns: the mean r, the standard deviation of the Gram members' r and of
+    all members' r, and the mean size of error that the pair members expect.
     """
     inputs = keras.Input((width,))
     vectors = ops.concatenate([network.embed(inputs) for network in networks], axis=1)
@@ -109,10 +111,13 @@ def assemble(networks: Sequence[Network], width: int) -> tuple[keras.Model, kera
         network.compare(a[:, end - network.size : end], b[:, end - network.size : end], likeness)
         for network, end in zip(networks, ends, strict=True)
     ]
-    r = ops.stack([r for r, _ in answers], axis=1)
-    spreads = [spread for _, spread in answers if spread is not None] or [0.2 + 0 * r[:, 0]]
-    spread = ops.mean(ops.stack(spreads, axis=1), axis=1)
-    return keras.Model(inputs, [vectors]), keras.Model([a, b, likeness], [r, spread])
+    votes = [network.vote for network in networks]
+    mean = sum(vote / sum(votes) * r for vote, (r, _) in zip(votes, answers, strict=True))
+    grams = ops.stack([r for r, spread in answers if spread is None], axis=1)
+    everyone = ops.stack([r for r, _ in answers], axis=1)
+    spreads = ops.stack([spread for _, spread in answers if spread is not None], axis=1)
+    columns = [mean, ops.std(grams, axis=1), ops.std(everyone, axis=1), ops.mean(spreads, axis=1)]
+    return keras.Model(inputs, vectors), keras.Model([a, b, likeness], ops.stack(columns, axis=1))
 
 
 def forward(model: keras.Model) -> Callable[..., list[np.ndarray]]:

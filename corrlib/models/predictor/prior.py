@@ -8,7 +8,7 @@ import pandas as pd
 
 
 class Prior(NamedTuple):
-    """Square arrays: r, the doubt about its Fisher's z, and the cosine of the two names."""
+    """Square arrays: r, the doubt about its Fisher's z, and the names' signed cosine."""
 
     r: np.ndarray
     z_sd: np.ndarray
@@ -26,6 +26,7 @@ class Prior(NamedTuple):
         answers = estimate(places[i], places[j])
         squares = np.empty((3, len(places), len(places)))
         squares[:, i, j] = squares[:, j, i] = answers[["z", "z_sd", "cosine"]].to_numpy().T
-        r = np.tanh(squares[0]) * np.outer(signs, signs)
+        turn = np.outer(signs, signs)
+        r = np.tanh(squares[0]) * turn
         np.fill_diagonal(r, 1)
-        return cls(r, squares[1], squares[2])
+        return cls(r, squares[1], squares[2] * turn)

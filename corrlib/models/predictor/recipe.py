@@ -18,6 +18,8 @@ class Member:
     dropout: float
     width: int = 256
     size: int = 64
+    vote: float = 1.0
+    """Its weight in the committee's mean."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Recipe:
     members: tuple[Member, ...]
     epochs: int
     rate: float = 2.5e-3
-    decay: float = 1.2
+    decay: float = 2.0
     offset: float = 0.5
     """The share of a study's mean error that is put down to the study and not to the names."""
     lexicon: float = 0.3
@@ -38,20 +40,25 @@ class Recipe:
 
 GENERAL = Recipe(
     members=(
-        Member("gram", {"whole": 0.7, "lexicon": 2}, dropout=0.4, width=384, size=128),
-        Member("gram", {"outline": 0.65, "lexicon": 2}, dropout=0.15, width=384, size=128),
-        Member("pair", {"whole": 0.5, "lexicon": 2}, dropout=0.3),
-        Member("pair", {"outline": 0.5, "lexicon": 2}, dropout=0.15),
+        Member("gram", {"whole": 0.4, "lexicon": 2}, dropout=0.35, size=96, vote=0.5),
+        Member("gram", {"outline": 0.45, "lexicon": 2}, dropout=0.2, size=96, vote=0.5),
+        Member("pair", {"whole": 0.25, "lexicon": 2}, dropout=0.3),
+        Member("pair", {"outline": 0.3, "lexicon": 2}, dropout=0.2),
+        Member("pair", {"whole": 0.5, "lexicon": 2}, dropout=0.45),
     ),
-    epochs=4,
+    epochs=6,
 )
 """For studies that nobody has run: short training and heavy restraint."""
 
+_EVERYTHING = {"whole": 1.0, "identity": 1.0, "lexicon": 1.0}
 RECALL = Recipe(
-    members=(Member("pair", {"whole": 1, "identity": 1, "lexicon": 1}, dropout=0.0, width=512),),
+    members=(
+        Member("gram", _EVERYTHING, dropout=0.05, width=512, size=128),
+        Member("pair", _EVERYTHING, dropout=0.05, width=512),
+    ),
     epochs=40,
-    rate=4e-3,
-    decay=0.4,
+    rate=3.5e-3,
+    decay=0.1,
     offset=0.0,
     lexicon=0.0,
     run=16,

@@ -60,7 +60,12 @@ def correlations() -> list[tuple[str, str, float]]:
         for term, profile in profiles().items()
         for marker, r in zip(markers, profile, strict=True)
     ]
-    return pairs
+    related = [
+        (anchor, other.strip(), int(tenths) / 10)
+        for anchor, others in rows("relations")
+        for other, tenths in (entry.rsplit(maxsplit=1) for entry in others.split(","))
+    ]
+    return pairs + 5 * related  # so that the two lists weigh about the same
 
 
 def valences_in(text: str) -> list[int]:
