@@ -7,7 +7,7 @@ have that run made again.
 import sys
 from importlib import import_module
 
-TOPICS = ["paper", "predictor", "infilling", "search", "planning"]
+TOPICS = ["paper", "predictor", "ablation", "infilling", "search", "planning"]
 
 for topic in sys.argv[1:] or TOPICS:
     print(f"Running {topic}", file=sys.stderr)

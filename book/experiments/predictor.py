@@ -1,19 +1,20 @@
-"""The Predictor's scores on every split, and what each of its parts contributes."""
+"""The Predictor's scores on every split."""
 
-from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 import corrlib
-from corrlib.models.predictor.recipe import GENERAL, Member, Recipe
 from experiments.cache import TINY, cached, corpus, run_key, work_dir
 
 VERSION = 1
 TINY_SETTINGS = {"teams": 1, "epochs": 3, "folds": 2, "table_steps": 30}
-SPLITS = [("paper", 0), ("row", 0), ("year", 0), *(("paper", k) for k in range(1, 2 if TINY else 5))]
+SPLITS = [
+    ("paper", 0),
+    ("row", 0),
+    ("year", 0),
+    *(("paper", k) for k in range(1, 2 if TINY else 5)),
+]
 
 
 def _settings(by: str, fold: int) -> dict[str, Any]:

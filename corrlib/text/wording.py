@@ -22,25 +22,26 @@ _REVERSED = (
     rf"|negatively{_SCORED}|(?:scored|coded|keyed) (?:in reverse|negatively))"
 )
 _AMOUNT = r"(?: (?:levels?|degrees?|amounts?|scores?) (?:of|on|in)| in| on)?[ -]"
+_START = r"(?:^|(?<=: )|(?<=^t\d )|(?<=^time \d ))"
 _REVERSALS = [
     re.compile(pattern)
     for pattern in (
         rf"[(\[] ?(?:r|reflected|low|lack of|{_REVERSED}(?: (?:score|scale|item)s?)?) ?[)\]]",
         rf"[,;] ?(?:r|{_REVERSED})(?= ?[)\]])|(?<=[(\[]){_REVERSED}[,;]",
         rf"(?:[,;:_]| ?[-–—]| ) ?{_REVERSED}(?: score| scale)?(?=$| \()|_r$",
-        rf"^(?:the )?(?:(?:reverse|negatively){_SCORED}|reversed|inverted|inversed?)(?: of)?:? ",
+        rf"^(?:the )?(?!reverse ){_REVERSED}(?: of)?:? |^reverse{_SCORED}:? ",
         r"^(?:the )?(?:reverse|opposite) of ",
-        r"^(?:an? |the |perceived )?(?:lack|absence|loss|shortage|deficit|deficiency) (?:of|in) ",
-        rf"^(?:very )?(?:low|lower|poor|poorer|weak|weaker|little|less|fewer){_AMOUNT}",
+        rf"{_START}(?:an? |the |perceived )?(?:lack|absence|loss|shortage|defici\w+) (?:of|in) ",
+        rf"{_START}(?:very )?(?:low|lower|poor|poorer|weak|weaker|little|less|fewer){_AMOUNT}",
         r"^(?:reduced|decreased|diminished|impaired|insufficient|inadequate|deficient|minimal) ",
         r"^(?:no|not|without|lacking(?: in)?|lacks|freedom from|free of) (?=[a-z]{2})(?!of )",
-        r"[,:] ?(?:low|lack of)$",
+        r"(?:[,:]| [-–—]) ?(?:low|lack of|r)$| (?:deficit|deficiency)$",
     )
 ]
 _HIGH = re.compile(rf"^(?:very )?(?:high|higher|greater|more|strong){_AMOUNT}| ?\(high\)")
 # Here "low" or "high" is part of what is measured, and says nothing of how it is scored.
 _FIXED = re.compile(
-    r"^(?:low|high)(?:er)?[ -](?:school|order|back|body|density|fidelity|vs|versus|or|and"
+    r"^(?:low|high)(?:er)?[ -](?:school|order |back|density|fidelity|vs|versus|or|and"
     r"|(?:performance|involvement|commitment) (?:work|hr|human))\b|^higher education$"
 )
 _MALE = re.compile(r"m|males?|m[ae]n|boys?")
@@ -65,10 +66,12 @@ def read_name(name: str) -> Reading:
     text = _abbreviation().sub(_expand, text.strip(" '`’*°"))
     text = re.sub(r"[a-z]{6,}", lambda word: _respell(word[0]), " ".join(text.split()))
     # "Job dissatisfaction" is read as "job satisfaction" in reverse.
-    negated = [word for word in re.findall(r"[\w-]+", core(text)) if word in _negations()]
-    if len(negated) == 1 and _polarity(text) < 0:
-        plain = text.replace(negated[0], _negations()[negated[0]])
-        if _polarity(plain) > 0:
+    negated = [word for word in re.findall(r"[\w-]+", core(text)) if _unnegate(word)]
+    if len(negated) == 1 and not re.search(r"/| and ", core(text)):
+        plain = text.replace(negated[0], _unnegate(negated[0]))
+        # A construct of its own, such as moral disengagement, has no plain counterpart.
+        own = core(text) in lexicon.profiles() and core(plain) not in lexicon.profiles()
+        if _polarity(plain) > 0 and not (own and " " in core(text)):
             text, sign = plain, -sign
     usual = _usual_names().get(core(text).replace("-", " "))
     if usual and core(text) in text:
@@ -102,6 +105,14 @@ def relate(names_a: Sequence[str], names_b: Sequence[str]) -> np.ndarray:
     return np.outer(signs_a * poles_a, signs_b * poles_b) * np.clip(a @ b.T, 0, 1)
 
 
+def _unnegate(word: str) -> str:
+    """The good thing that a word negates by its prefix, or nothing."""
+    valence, plain = lexicon.valences().get, re.sub(r"^(?:non-?|un-?)", "", word)
+    if word in _negations() and valence(word, -1) < 0:
+        return _negations()[word]
+    return plain if valence(plain, 0) == 2 and valence(word, -1) < 0 else ""
+
+
 def _polarity(text: str) -> int:
     return lexicon.polarity(lexicon.valences_in(core(text)))
 
@@ -110,7 +121,7 @@ def _peel(text: str) -> Reading | None:
     """The text without one marker of direction, and that marker's sign."""
     for pattern in (*_REVERSALS, _HIGH):
         found = pattern.search(text)
-        if found and not (found.start() == 0 and _FIXED.match(text)):
+        if found and not _FIXED.match(text[found.start() :]):
             rest = " ".join(f"{text[: found.start()]} {text[found.end() :]}".split())
             if re.search(r"\w", rest):
                 rest = rest.replace(" )", ")").replace("( ", "(")
