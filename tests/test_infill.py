@@ -105,6 +105,7 @@ def test_a_lower_level_narrows_every_interval():
         ([("a", "b", 0.4, 50, 1), ("b", "a", 0.31, 50, 1)], "different values"),
         ([("a", "b", 0.4, 50, 1), ("a", "b", -0.4, 60, 2)], "disagree on the sign"),
         ([("a", "b", 0.4, 50, 1), ("a", "b", 0.4, 50, 2)], "count it twice"),
+        ([("a", "b", 0.4, 50), ("b", "a", 0.3, 80)], "same n were taken as one study"),
         ([("a", "b", 0.4), ("a", "a", 1.0)], "with itself"),
         ([("a", "b", 0.998)], "nearly singular"),
         ([("a", "b", 1.0), ("a", "c", 0.2)], "not positive definite"),

@@ -11,7 +11,7 @@ from corrlib.models.table_network.calibration import new_study, quantile
 
 COLUMNS = ["study", "x1", "x2", "r", "expected", "reason"]
 # A value outside this interval is flagged. One whose opposite fits needs less.
-UNLIKELY, UNLIKELY_SIGN = 0.999, 0.99
+UNLIKELY, UNLIKELY_SIGN = 0.998, 0.99
 SMALLEST_GAP = 0.2
 # In a table without any minus sign: how negative the names must expect a cell to be, and how far
 # outside their interval it must lie.
@@ -31,7 +31,9 @@ def audit(combined: Combined, table: Table, network: TableNetwork) -> pd.DataFra
         own.r[i, j] = own.r[j, i] = rows["r"]
         own.n[:] = own.n if rows["n"].isna().all() else max(rows["n"].median(), 5)
         expected, reason = check_table(own, network)
-        found = rows.assign(study=rows["label"], expected=expected[i, j], reason=reason[i, j])
+        found = rows.assign(
+            study=rows["label"].fillna("the table"), expected=expected[i, j], reason=reason[i, j]
+        )
         flagged.append(found.loc[found["reason"] != "", COLUMNS])
     return pd.concat(flagged, ignore_index=True) if flagged else pd.DataFrame(columns=COLUMNS)
 

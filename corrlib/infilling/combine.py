@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from corrlib.errors import CorrlibError
-from corrlib.findings.frame import as_findings, as_names, name_key
+from corrlib.findings.frame import as_findings, as_names, index_names, name_key
 from corrlib.findings.pooling import PLAIN_MEAN, by_study, pool_studies, spellings
 from corrlib.models.table_network.examples import TYPICAL_N
 from corrlib.text import wording
@@ -50,12 +50,15 @@ def combine(
 ) -> Combined:
     """Check, rename and pool findings. The arguments are `infill`'s."""
     frame, notes = _stack(findings), []
-    if "source" in frame and (guessed := frame["source"].eq("predicted")).any():
+    if "source" in frame and (guessed := frame["source"].isin(["predicted", "repaired"])).any():
         frame = frame[~guessed]
-        notes.append(f"Left out {guessed.sum():,} rows that are marked as predicted.")
+        notes.append(f"Left out {guessed.sum():,} rows that are marked as predicted or repaired.")
     frame = _rename(frame, merge, reverse)
     if (own := frame["x1"] == frame["x2"]).any():
         notes.append(f"Left out the correlation with itself of {listed(frame['x1'][own])}.")
+    if _sizes_tell_studies(frame):
+        frame = frame.assign(study=frame["n"].map("n = {:.0f}".format))
+        notes.append("No row names its study, so rows with the same n were taken as one study.")
     names = list(dict.fromkeys(spellings(frame).values()))
     keys = set(map(name_key, names))
     for name in as_names(add, "add"):
@@ -156,6 +159,14 @@ def _rename(
             "two variables. Do not merge them, or remove that finding."
         )
     return frame.assign(x1=after["x1"], x2=after["x2"], r=frame["r"] * signs)
+
+
+def _sizes_tell_studies(frame: pd.DataFrame) -> bool:
+    """Whether unlabelled findings give some pair several sample sizes, as no one study would."""
+    if frame[["study", "paper"]].notna().any(axis=None):
+        return False
+    _, i, j = index_names(frame)
+    return bool((frame["n"].groupby([np.minimum(i, j), np.maximum(i, j)]).nunique() > 1).any())
 
 
 def _one_sample(studies: pd.DataFrame) -> bool:

@@ -94,7 +94,9 @@ def infill(
         conflicts=tuple(tuple(names[k] for k in conflict) for conflict in conflicts),
         changes=pd.DataFrame(columns=["x1", "x2", "reported", "repaired"]),
         _scale=scale,
-        _audit=(combined, table, model.tables),
+        _combined=combined,
+        _table=table,
+        _network=model.tables,
     )
 
 

@@ -1,7 +1,7 @@
 """What `infill` returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -52,13 +52,15 @@ class InfilledTable:
     hints: pd.DataFrame
     conflicts: tuple[tuple[str, ...], ...]
     changes: pd.DataFrame
-    _scale: np.ndarray = field(kw_only=True)
-    _audit: tuple[Combined, Table, TableNetwork] = field(kw_only=True)
+    _scale: np.ndarray
+    _combined: Combined
+    _table: Table
+    _network: TableNetwork
 
     @property
     def predicted(self) -> pd.DataFrame:
         """Like `matrix`, and True where the cell is predicted."""
-        gaps = np.isnan(self._audit[1].r) & ~np.eye(len(self.matrix), dtype=bool)
+        gaps = np.isnan(self._table.r) & ~np.eye(len(self.matrix), dtype=bool)
         return pd.DataFrame(gaps, index=self.matrix.index, columns=self.matrix.columns)
 
     def plot(self, **options: Any) -> "Figure":
@@ -72,7 +74,7 @@ class InfilledTable:
 
         Each cell is hidden in turn and predicted from the rest of its own study. Nothing changes.
         """
-        return audit.audit(*self._audit)
+        return audit.audit(self._combined, self._table, self._network)
 
     def repair(self) -> Self:
         """A copy made positive definite by moving reported cells among the variables in conflict.
@@ -99,7 +101,7 @@ class InfilledTable:
             cells=cells,
             conflicts=(),
             changes=changes[changed].reset_index(drop=True),
-            notes=(*self._audit[0].notes, note),
+            notes=(*self._combined.notes, note),
         )
 
     def draws(self, count: int = 200, seed: int = 0) -> np.ndarray:
