@@ -67,6 +67,9 @@ def infill(
     between = _between(combined.pooled, model.tables.calibration.between) * combined.mixed
     typical_k = 1 / (1 / combined.pooled["k"]).mean() if combined.mixed else 1
     z, scale = model.tables.predict(table, between, typical_k)
+    if combined.mixed:
+        # Even a perfect prediction of the average would miss a new study by this much.
+        scale = np.maximum(scale, np.sqrt(new_study(between, n)))
 
     # Between two variables that no study measured, the names are all there is.
     unmeasured = np.isnan(reported).all(axis=0)
