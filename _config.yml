@@ -12,15 +12,39 @@ execute:
 bibtex_bibfiles: [book/references.bib]
 
 sphinx:
-  extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon]
+  local_extensions:
+    explorer: book/extensions
+    mathml: book/extensions
+    usage: book/extensions
   config:
+    # In place of Jupyter Book's list, whose Thebe extension breaks a script on every page.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_external_toc
+      - sphinx_multitoc_numbering
+      - sphinx_togglebutton
+      - sphinxcontrib.bibtex
+      - explorer
+      - mathml
+      - usage
+    html_math_renderer: mathml
     bibtex_reference_style: author_year
     bibtex_default_style: plain
     autodoc_typehints: none
     autodoc_member_order: bysource
+    napoleon_google_docstring: false
+    napoleon_custom_sections: [[Attributes, params_style]]
     napoleon_use_param: false
     napoleon_use_rtype: false
     default_role: code
     myst_heading_anchors: 3
+    html_theme_options:
+      navbar_persistent: []  # the sidebar has the search field
     html_static_path: [book/_static]
-    html_css_files: [book.css]
+    copybutton_prompt_text: "$ "

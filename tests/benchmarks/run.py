@@ -79,6 +79,8 @@ def measure(case, size):
 
 
 def label(case, size):
+    if size == 1:
+        return f"1 {case['unit'].removesuffix('s')}"
     return f"{size:,} {case['unit']}" if isinstance(size, int) else f"{size} {case['unit']}".strip()
 
 
@@ -113,6 +115,8 @@ def main():
     options = parser.parse_args()
     cases, failed = apart(listing), []
     chosen = [c for name, c in cases.items() if any(w in name for w in options.words or [""])]
+    if data := os.environ.get("CORRLIB_DATA"):  # cases run in folders of their own
+        os.environ["CORRLIB_DATA"] = str(Path(data).resolve())
     if not chosen:
         parser.error(f"no case has such a name. They are: {'; '.join(cases)}")
     stored = csv.DictReader(TABLE.read_text().splitlines() if TABLE.exists() else [])

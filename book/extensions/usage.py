@@ -1,0 +1,41 @@
+"""``{usage} COMMAND`` lists a command's arguments as the command itself declares them."""
+
+import inspect
+
+import typer
+from docutils import nodes
+from sphinx.application import Sphinx
+from sphinx.util.docutils import SphinxDirective
+
+from corrlib.cli import app as commands
+
+
+class Usage(SphinxDirective):
+    required_arguments = 1
+
+    def run(self) -> list[nodes.Node]:
+        name = self.arguments[0]
+        declared = typer.main.get_command(commands).commands
+        command = declared[name]
+        context = typer.Context(command, info_name=f"corrlib {name}")
+        arguments = nodes.definition_list(classes=["usage"])
+        # Several commands share the options of `read`, which are listed there alone.
+        shared = {p.name for p in declared["read"].params} - {"file", "csv"}
+        if name == "read" or not shared <= {p.name for p in command.params}:
+            shared = set()
+        records = [p.get_help_record(context) for p in command.params if p.name not in shared]
+        for term, meaning in filter(None, records):
+            arguments += nodes.definition_list_item(
+                "",
+                nodes.term("", "", nodes.literal(text=term.split(" <list")[0])),
+                nodes.definition("", nodes.paragraph(text=meaning)),
+            )
+        call = " ".join([context.info_name, *command.collect_usage_pieces(context)])
+        paragraphs = inspect.cleandoc(command.help).split("\n\n")
+        summary = [nodes.paragraph(text=paragraph) for paragraph in paragraphs]
+        return [*summary, nodes.literal_block(text=call, language="text"), arguments]
+
+
+def setup(app: Sphinx) -> dict[str, bool]:
+    app.add_directive("usage", Usage)
+    return {"parallel_read_safe": True}
