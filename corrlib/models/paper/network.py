@@ -72,7 +72,7 @@ class PaperNetwork:
 
     @property
     def history(self) -> pd.DataFrame:
-        """One row an epoch: loss, val_loss, and the seconds and cpu_seconds since the start."""
+        """Each epoch's loss and val_loss, and the seconds and cpu_seconds since the start."""
         return self.trained.history
 
     def fit(self, train: pd.DataFrame, validation: pd.DataFrame | None = None) -> Self:
