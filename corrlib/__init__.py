@@ -10,6 +10,8 @@ from typing import Any
 # TensorFlow reads these as it loads, and is quiet only with both. A user's own values win.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+# ONNX Runtime would otherwise report its use to its makers over the network.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _HOMES = {
     "CorrlibError": "errors",

@@ -37,7 +37,7 @@ def as_names(names: Iterable[str], source: str = "variables") -> list[str]:
 def as_pairs(pairs: Pairs, source: str = "pairs") -> pd.DataFrame:
     """Check pairs of names, and return x1, x2 and any n, with the index of a given frame."""
     if not isinstance(pairs, pd.DataFrame):
-        rows = list(pairs)
+        rows = list(pairs) if isinstance(pairs, Iterable) else [pairs]
         for place, row in enumerate(rows):
             if isinstance(row, str) or not hasattr(row, "__len__") or len(row) != 2:
                 raise CorrlibError(

@@ -28,6 +28,8 @@ def read_list(sheet: Sheet, options: Options) -> pd.DataFrame | None:
     header = find_header(sheet, options.columns) or _headless(sheet)
     if header is None:
         return None
+    if {"low", "high", "disagreement"} <= set(sheet.cells[max(header[0], 0)]):
+        raise sheet.error("these are corrlib's predictions, which must not pass for findings.")
     text = list_rows(sheet, *header)
     if "variable" in text and "n" in text:
         return _read_metabus_workbook(sheet, text)

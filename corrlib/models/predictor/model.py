@@ -54,8 +54,8 @@ class Predictor:
         For calibration the papers are divided into this many parts, and each part is predicted by
         one further team that did not see it.
     table_steps : int
-        Training steps of the network that `infill` uses. With 0, `infill` relies on its closed-form
-        guesses alone.
+        The most training steps of the network that `infill` uses; a small corpus takes one for
+        every six findings. With 0, `infill` relies on its closed-form guesses alone.
 
     Attributes
     ----------
@@ -126,7 +126,8 @@ class Predictor:
         calibration = Calibration.fit(unseen, rows["r"].to_numpy(), n)
         priors, folded = trainer.priors(calibration), findings.assign(fold=rows["fold"])
 
-        self.tables = TableNetwork.fit(folded, priors, seed=seed, steps=table_steps)
+        steps = min(table_steps, len(findings) // 6)
+        self.tables = TableNetwork.fit(folded, priors, seed=seed, steps=steps)
         self._describer, self._familiarity = trainer.describer, Familiarity.fit(trainer.texts, rows)
         self._committee, self._recall, self._calibration = committee, recall, calibration
         held_out = self._report(calibration(unseen), rows["sign"].to_numpy(), n, 0.9)
