@@ -134,4 +134,5 @@ def predict_file_command(size, seed):
 @case("corrlib train, one team and one epoch", sizes=[2_000], unit="findings")
 def train_command(size, seed):
     fresh_findings(size, seed).to_csv("findings.csv", index=False)
-    return ["train", "findings.csv", "--out=model", "--teams=1", "--epochs=1", "--table-steps=0"]
+    options = [f"--{name.replace('_', '-')}={value}" for name, value in BRIEF.items()]
+    return ["train", "findings.csv", "--out=model", *options]
