@@ -61,6 +61,7 @@ def forest(
         ticks[bottom] = f"Predicted for a new study: {row['r']:z.2f}"
     ax.axvline(0, color="0.7", linewidth=0.8, zorder=0)
     ax.set_yticks(list(ticks), list(ticks.values()), fontsize=9, parse_math=False, usetex=False)
+    ax.set_xticks([-1, -0.5, 0, 0.5, 1])
     ax.set(xlim=(-1, 1), ylim=(bottom + 1, -1), xlabel="Correlation, r")
     ax.tick_params(axis="y", length=0)
     ax.spines[["left", "top", "right"]].set_visible(False)
