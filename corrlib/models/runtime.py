@@ -22,7 +22,9 @@ class Graph:
     @classmethod
     def export(cls, network: Any) -> Self:
         """Freeze a functional Keras model. Use SiLU or ReLU: exact GELU exports wrongly."""
-        zeros = [np.zeros([size or 1 for size in port.shape], port.dtype) for port in network.inputs]
+        zeros = [
+            np.zeros([size or 1 for size in port.shape], port.dtype) for port in network.inputs
+        ]
         network(zeros if len(zeros) > 1 else zeros[0])  # Keras exports only a model that has run
         with (
             TemporaryDirectory() as scratch,

@@ -1,6 +1,7 @@
 """The pretrained sentence encoder, all-MiniLM-L6-v2, run on ONNX Runtime."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -68,6 +69,8 @@ def tokenize(texts: Sequence[str]) -> list[list[int]]:
 
 def fetch(file: str) -> str:
     """The path of one of the encoder's files, downloaded if it is absent or damaged."""
+    # In a notebook, the hub's progress bar asks for widgets that corrlib does not need.
+    warnings.filterwarnings("ignore", "IProgress not found")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     path = try_to_load_from_cache(REPOSITORY, file, revision=REVISION)

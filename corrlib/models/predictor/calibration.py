@@ -5,7 +5,6 @@ variance has two parts: doubt about that study's true correlation, and sampling 
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -24,15 +23,15 @@ class Calibration:
     shrink: float
     """Multiplies the committee's z, which is a little too bold on new papers."""
     lean: float
-    """How far a z near zero is moved down, so that half of the clearly negative findings are
-    predicted negative. Most findings are positive, so a best guess otherwise misses most of them."""
+    """How far a guess near zero is moved down, so that half of the clearly negative findings are
+    predicted negative. Most findings are positive, so a best guess would miss most of them."""
     doubt: list[float]
     """Coefficients of the log standard deviation of the true z, one for each of `_clues`."""
     degrees: float
     typical_n: float
 
     @classmethod
-    def fit(cls, answers: pd.DataFrame, r: np.ndarray, n: np.ndarray) -> Self:
+    def fit(cls, answers: pd.DataFrame, r: np.ndarray, n: np.ndarray) -> "Calibration":
         """Maximise the likelihood, then widen or narrow until 90% intervals cover 90%."""
         from scipy import optimize, stats
 
@@ -41,25 +40,25 @@ class Calibration:
         z, clues = fisher(r), _clues(answers)
         start = np.r_[1.0, np.log(0.2), np.zeros(clues.shape[1] - 1), np.log(3.0)]
 
-        def build(values: np.ndarray) -> Self:
+        def build(values: np.ndarray) -> Calibration:
             degrees = 2.5 + float(np.exp(values[-1]))
             return cls(float(values[0]), 0.0, values[1:-1].tolist(), degrees, typical_n)
 
         def cost(values: np.ndarray) -> float:
             trial = build(values)
             scale = trial._scale(np.exp(clues @ trial.doubt), n)
-            fit = stats.t.logpdf(z, trial.degrees, trial._z(answers), scale).sum()
+            fit = stats.t.logpdf(z, trial.degrees, trial._centre(answers), scale).sum()
             # A weak pull toward the start keeps a small corpus from fitting noise.
             return float(2 * ((values - start) ** 2).sum() - fit) / len(z)
 
         best = build(optimize.minimize(cost, start, method="L-BFGS-B").x)
         trials = [replace(best, lean=lean) for lean in np.linspace(0, _MOST_LEAN, 17).tolist()]
         negative = answers[r <= -0.1]
-        enough = (t for t in trials if (t._z(negative) < 0).sum() >= _NEGATIVES * len(negative))
+        enough = (t for t in trials if (t(negative)["z"] < 0).sum() >= _NEGATIVES * len(negative))
         best = next(enough, trials[-1])
-        errors = abs(z - best._z(answers))
+        errors = abs(z - best(answers)["centre"].to_numpy())
 
-        def widen(step: float) -> Self:
+        def widen(step: float) -> Calibration:
             return replace(best, doubt=[best.doubt[0] + step, *best.doubt[1:]])
 
         def miss(step: float) -> float:
@@ -68,13 +67,14 @@ class Calibration:
 
         return widen(min(np.linspace(-1, 1, 201).tolist(), key=miss))
 
-    def _z(self, answers: pd.DataFrame) -> np.ndarray:
-        z = self.shrink * fisher(answers["r"].to_numpy())
-        return z - self.lean * np.exp(-((z / 0.12) ** 2))
-
     def __call__(self, answers: pd.DataFrame) -> pd.DataFrame:
-        """The answers with z, and z_sd for the doubt about the true z."""
-        return answers.assign(z=self._z(answers), z_sd=np.exp(_clues(answers) @ self.doubt))
+        """The answers with their distribution's centre and z_sd, and z, the guess to report."""
+        centre = self._centre(answers)
+        z = centre - self.lean * np.exp(-((centre / 0.12) ** 2))
+        return answers.assign(centre=centre, z=z, z_sd=np.exp(_clues(answers) @ self.doubt))
+
+    def _centre(self, answers: pd.DataFrame) -> np.ndarray:
+        return self.shrink * fisher(answers["r"].to_numpy())
 
     def half_width(self, z_sd: np.ndarray, n: np.ndarray, level: float) -> np.ndarray:
         from scipy.special import stdtrit

@@ -152,8 +152,8 @@ class Predictor:
             One row for each pair, in order. r is the prediction, and low and high its interval.
             z_sd is the doubt about the study's true correlation, without sampling error, as a
             standard deviation on Fisher's z. disagreement is the standard deviation of the
-            Gram members' r (see `vectors`). familiarity, from 0 to 1, is that of the less familiar name, and familiar
-            says whether it reaches 0.6.
+            Gram members' r (see `vectors`). familiarity, from 0 to 1, is that of the less familiar
+            name, and familiar says whether it reaches 0.6.
         """
         pairs = as_pairs(pairs)
         if not 0 < level < 1:
@@ -165,7 +165,7 @@ class Predictor:
         # Each unordered pair is answered once.
         i, j = np.sort(rows[["i", "j"]].to_numpy(np.int64), axis=1).T
         back, distinct = pd.factorize(i * len(texts) + j)
-        answers = self._estimate(texts, *np.divmod(distinct, max(1, len(texts)))).iloc[back]
+        answers = self._estimate(texts, *np.divmod(distinct, max(1, len(texts)))).take(back)
         sizes = np.broadcast_to(pairs.get("n", np.nan) if n is None else n, len(pairs))
         report = self._report(answers, rows["sign"].to_numpy(), sizes.astype(float), level)
         return pd.concat([pairs[["x1", "x2"]], report.set_axis(pairs.index)], axis=1)
@@ -234,15 +234,16 @@ class Predictor:
         answers = self._calibration(self._committee.ask(described, familiarity, i, j))
         if self._recall and (met := self._recall.covers(texts, i, j)).any():
             recalled = self._recall.committee.ask(described, familiarity, i[met], j[met])
-            answers.loc[met, "z"] = fisher(recalled["r"].to_numpy())
+            answers.loc[met, "z"] = answers.loc[met, "centre"] = fisher(recalled["r"].to_numpy())
         return answers
 
     def _report(
         self, answers: pd.DataFrame, sign: np.ndarray, n: np.ndarray, level: float
     ) -> pd.DataFrame:
-        z = answers["z"].to_numpy() * sign
+        z, centre = answers[["z", "centre"]].to_numpy().T * sign
         reach = self._calibration.half_width(answers["z_sd"].to_numpy(), n, level)
-        bounds = {"r": np.tanh(z), "low": np.tanh(z - reach), "high": np.tanh(z + reach)}
+        low, high = np.minimum(z, centre - reach), np.maximum(z, centre + reach)
+        bounds = {"r": np.tanh(z), "low": np.tanh(low), "high": np.tanh(high)}
         trust = {part: answers[part].to_numpy() for part in ("z_sd", "disagreement", "familiarity")}
         return pd.DataFrame(bounds | trust | {"familiar": trust["familiarity"] >= FAMILIAR})
 

@@ -49,7 +49,7 @@ def profiles() -> dict[str, list[float]]:
 @cache
 def abbreviations() -> dict[str, str]:
     """Abbreviations, with what they stand for."""
-    return {short: full for short, full in rows("abbreviations")}
+    return {line[0]: line[1] for line in rows("abbreviations")}
 
 
 def correlations() -> list[tuple[str, str, float]]:
