@@ -115,6 +115,11 @@ def test_impossible_options_are_refused(model, options):
         model.predict(EXAMPLE, **options)
 
 
+def test_too_many_names_are_refused(model):
+    with pytest.raises(CorrlibError, match="250,001 names, past the limit"):
+        model.familiarity(map(str, range(250_001)))
+
+
 def test_the_stored_run_on_unseen_papers_keeps_its_promises(metabus):
     test, predicted = corrlib.split(metabus)[2], predictor.predictions("paper", 0)
     scores = corrlib.score(test, predicted).value

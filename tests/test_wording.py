@@ -76,6 +76,7 @@ def test_a_damaged_encoder_file_that_cannot_be_fetched_again_is_explained(tmp_pa
         raise ConnectionError
 
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *a, **k: str(damaged))
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", lambda *a, **k: None)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     with pytest.raises(encoder.CorrlibError, match="Could not download the sentence encoder"):
         encoder.fetch("tokenizer.json")

@@ -83,6 +83,12 @@ def paper_ids(findings: pd.DataFrame) -> pd.Series:
     return ids["paper"].where(ids["paper"].notna(), ids["study"]).where(lambda x: x.notna(), rows)
 
 
+def check_size(count: int, limit: int, what: str) -> None:
+    """Refuse work past a stated limit, before any of it is done."""
+    if count > limit:
+        raise CorrlibError(f"There are {count:,} {what}, past the limit of {limit:,}. Give fewer.")
+
+
 def _require(frame: pd.DataFrame, columns: list[str], source: str) -> None:
     for column in columns:
         count = list(frame.columns).count(column)

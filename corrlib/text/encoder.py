@@ -71,13 +71,15 @@ def fetch(file: str) -> str:
     """The path of one of the encoder's files, downloaded if it is absent or damaged."""
     # In a notebook, the hub's progress bar asks for widgets that corrlib does not need.
     warnings.filterwarnings("ignore", "IProgress not found")
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    import huggingface_hub as hub
 
-    path = try_to_load_from_cache(REPOSITORY, file, revision=REVISION)
+    path = hub.try_to_load_from_cache(REPOSITORY, file, revision=REVISION)
     if isinstance(path, str) and checksum(path) == _SHA256[file]:
         return path
     try:
-        path = hf_hub_download(REPOSITORY, file, revision=REVISION, force_download=bool(path))
+        # Offline, this fails at once, where the download would retry for half a minute.
+        hub.get_hf_file_metadata(hub.hf_hub_url(REPOSITORY, file, revision=REVISION), timeout=60)
+        path = hub.hf_hub_download(REPOSITORY, file, revision=REVISION, force_download=bool(path))
         if checksum(path) != _SHA256[file]:
             raise OSError("wrong checksum")
     except Exception as error:  # the hub passes on its HTTP library's own errors

@@ -6,12 +6,13 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from corrlib.findings.frame import index_names
+from corrlib.findings.frame import check_size, index_names
 from corrlib.models.predictor.inputs import Described
 from corrlib.models.predictor.recipe import Recipe
 from corrlib.text import lexicon
 from corrlib.text.wording import read_name
 
+MOST_NAMES = 250_000
 _BATCH = 1024
 _LEXICON_BATCH = 256
 
@@ -25,6 +26,7 @@ def index_texts(pairs: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
 
 def read_names(names: Sequence[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
     """The distinct plain texts of names, and each name's position among them and sign."""
+    check_size(len(names), MOST_NAMES, "names")
     readings = [read_name(name) for name in names]
     places, texts = pd.Index([reading.text for reading in readings], dtype=object).factorize()
     return list(texts), places, np.array([reading.sign for reading in readings], np.float32)

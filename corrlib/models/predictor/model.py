@@ -10,7 +10,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from corrlib.errors import CorrlibError
-from corrlib.findings.frame import Pairs, as_findings, as_names, as_pairs, paper_ids
+from corrlib.findings.frame import Pairs, as_findings, as_names, as_pairs, check_size, paper_ids
 from corrlib.findings.pooling import fisher
 from corrlib.findings.scoring import score
 from corrlib.models.card import read_card, write_card
@@ -28,7 +28,6 @@ from corrlib.models.table_network.model import STEPS, TableNetwork
 FEWEST_FINDINGS = 100
 MOST_FINDINGS = 2_000_000
 MOST_PAIRS = 20_000_000
-MOST_NAMES = 500_000
 
 _CREDIT = (
     "The sentence encoder is all-MiniLM-L6-v2 (sentence-transformers, Apache 2.0). The networks "
@@ -140,6 +139,7 @@ class Predictor:
         Parameters
         ----------
         pairs : DataFrame with x1 and x2, or a list of pairs of names
+            Up to 20 million pairs among 250,000 names.
         level : float
             The share of new studies that should fall between low and high.
         n : float, optional
@@ -160,7 +160,7 @@ class Predictor:
             raise CorrlibError(f"level is {level}. Give a share between 0 and 1, such as 0.9.")
         if n is not None and not n >= 4:
             raise CorrlibError(f"n is {n}. An interval needs a sample of at least 4.")
-        _check_size(len(pairs), MOST_PAIRS, "pairs")
+        check_size(len(pairs), MOST_PAIRS, "pairs")
         texts, rows = index_texts(pairs)
         # Each unordered pair is answered once.
         i, j = np.sort(rows[["i", "j"]].to_numpy(np.int64), axis=1).T
@@ -173,7 +173,7 @@ class Predictor:
     def prior(self, names: Iterable[str]) -> Prior:
         """The predictions for all pairs of `names`, as square arrays r, z_sd and similarity."""
         texts, places, signs = read_names(as_names(names))
-        _check_size(len(places) ** 2 // 2, MOST_PAIRS, "pairs")
+        check_size(len(places) ** 2 // 2, MOST_PAIRS, "pairs")
         return Prior.build(places, signs, lambda i, j: self._estimate(texts, i, j))
 
     def vectors(self, names: Iterable[str]) -> np.ndarray:
@@ -229,7 +229,6 @@ class Predictor:
 
     def _estimate(self, texts: Sequence[str], i: np.ndarray, j: np.ndarray) -> pd.DataFrame:
         self._check_fitted()
-        _check_size(len(texts), MOST_NAMES, "distinct names")
         described, familiarity = self._describer(texts), self._familiarity(texts)
         answers = self._calibration(self._committee.ask(described, familiarity, i, j))
         if self._recall and (met := self._recall.covers(texts, i, j)).any():
@@ -250,13 +249,6 @@ class Predictor:
     def _check_fitted(self) -> None:
         if not hasattr(self, "_calibration"):
             raise CorrlibError("This model has not been trained. Call fit first.")
-
-
-def _check_size(count: int, limit: int, what: str) -> None:
-    if count > limit:
-        raise CorrlibError(
-            f"There are {count:,} {what}, past the limit of {limit:,}. Ask in parts."
-        )
 
 
 def _scores(findings: pd.DataFrame, held_out: pd.DataFrame) -> str:
