@@ -45,6 +45,8 @@ sphinx:
     default_role: code
     myst_heading_anchors: 3
     html_theme_options:
+      home_page_in_toc: true
       navbar_persistent: []  # the sidebar has the search field
     html_static_path: [book/_static]
+    html_css_files: [book.css]
     copybutton_prompt_text: "$ "
