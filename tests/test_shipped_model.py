@@ -96,7 +96,14 @@ def test_unfamiliar_names_are_marked(model):
     names = ["job satisfaction", "Factor 2", "asdf qwer", "boiling point of ethanol", "123", "工作"]
     result = model.predict([(name, "turnover intention") for name in names])
     assert result.familiar.tolist() == [True] + [False] * 5
-    assert (result.high - result.low).idxmin() == 0
+
+
+def test_doubt_is_larger_for_unfamiliar_names_with_as_small_a_prediction(model):
+    partners = [name for _, name in lexicon.rows("constructs")]
+    names = ["age", "Factor 2", "asdf qwer", "boiling point of ethanol"]
+    result = model.predict([(name, partner) for name in names for partner in partners])
+    doubt = result[result.r.abs() < 0.1].groupby("x1").z_sd.mean()
+    assert (doubt[names[1:]] > 1.2 * doubt["age"]).all()
 
 
 def test_vectors_and_prior_agree_with_predict(model):
