@@ -79,7 +79,8 @@ style.table(pd.DataFrame(lists))
 # with the nearest construct in the {term}`lexicon`. That list is {term}`model-labelled`, and was
 # written without sight of the corpus. Pairs are then taken one at a time. Each lowers the value of
 # those that share a variable, or a similar one, and in a list of fifty a variable waits after its
-# fifth pair until no other pair is left.
+# fifth pair until no other pair is left. Among a corpus's names, a pair in which one name contains
+# the other goes last.
 #
 # ## Does choosing help?
 #

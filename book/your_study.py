@@ -203,5 +203,5 @@ for promise in ["power", "chance"]:
 # ```python
 # corrlib.plan("age", "openness to experience", chance=0.9).best_chance
 # ```
-# The prediction is close to zero, so the model is far from 90% sure of its sign.
+# The predicted correlation is small, and the model is less than 90% sure of its sign.
 # ````

@@ -29,15 +29,23 @@ def power(r: ArrayLike, n: ArrayLike, alpha: float = 0.05) -> np.ndarray:
 def chance_of_success(
     z_mean: ArrayLike, z_sd: ArrayLike, n: ArrayLike, degrees: float, alpha: float = 0.05
 ) -> np.ndarray:
-    """The chance of a significant result with the sign of `z_mean`, also called assurance.
+    """The chance of a significant positive result, also called assurance.
 
     It is the power in that direction, averaged over a true Fisher's z that follows Student's t
     with this mean, standard deviation and degrees of freedom. `z_sd` must leave out sampling
-    error, which the power already counts.
+    error, which the power already counts. For a negative result, negate `z_mean`.
     """
     mean, sd, size = (np.asarray(x, float)[..., None] for x in (z_mean, z_sd, n))
-    true_z = abs(mean) + sd * _unit(degrees) * stdtrit(degrees, _QUANTILES)
+    true_z = mean + sd * _unit(degrees) * stdtrit(degrees, _QUANTILES)
     return _significant(true_z, size, alpha).mean(axis=-1)
+
+
+def prior_mean(predicted: pd.DataFrame) -> np.ndarray:
+    """The mean of the true Fisher's z for rows from ``predict``: the middle of their intervals.
+
+    Near zero, the predicted r leans a little away from it, to catch more negative correlations.
+    """
+    return np.arctanh(predicted[["low", "high"]].to_numpy()).mean(axis=1)
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,7 +93,8 @@ class Plan:
     def chance_at(self, n: ArrayLike) -> np.ndarray:
         """The chance of a significant result in the predicted direction, at each sample size."""
         _check_sizes(n)
-        return chance_of_success(self.prior_mean, self.prior_sd, n, self.degrees, self.alpha)
+        mean = -self.prior_mean if self.r < 0 else self.prior_mean
+        return chance_of_success(mean, self.prior_sd, n, self.degrees, self.alpha)
 
     def to_frame(self) -> pd.DataFrame:
         """The attributes as one row."""
@@ -173,13 +182,15 @@ def plan(
     if n is not None:
         _check_sizes(n)
     model = as_predictor(model, "plan")
-    row = model.predict([(x1, x2)], n=n).iloc[0]
-    mean, sd, degrees = float(np.arctanh(row.r)), float(row.z_sd), float(model.degrees)
+    predicted = model.predict([(x1, x2)], n=n)
+    row, mean = predicted.iloc[0], float(prior_mean(predicted)[0])
+    sd, degrees = float(row.z_sd), float(model.degrees)
+    as_predicted = -mean if row.r < 0 else mean
     effect = float(row.r) if effect is None else effect
-    best = float(stdtr(degrees, abs(mean) / (sd * _unit(degrees))))
+    best = float(stdtr(degrees, as_predicted / (sd * _unit(degrees))))
 
     def chance_at(size: int) -> float:
-        return float(chance_of_success(mean, sd, size, degrees, alpha))
+        return float(chance_of_success(as_predicted, sd, size, degrees, alpha))
 
     return Plan(
         x1=row.x1,

@@ -30,7 +30,7 @@ def test_chance_matches_simulated_studies(mean, sd, n):
     true_r = np.tanh(mean + sd * rng.standard_t(5, (10_000, 1)) / stats.t(5).std())
     x, noise = rng.normal(size=(2, 10_000, n))
     found = stats.pearsonr(x, true_r * x + np.sqrt(1 - true_r**2) * noise, axis=1)
-    successes = (found.pvalue < 0.05) & (found.statistic * mean > 0)
+    successes = (found.pvalue < 0.05) & (found.statistic > 0)
     assert chance_of_success(mean, sd, n, 5) == pytest.approx(successes.mean(), abs=0.015)
 
 
@@ -41,10 +41,10 @@ def test_the_sample_size_is_the_smallest_that_is_enough(r, wanted):
     assert n == 4 or power(r, n - 1) < wanted
 
 
-@given(st.floats(-1, 1), st.floats(0.05, 0.5))
+@given(st.floats(0, 1), st.floats(0.05, 0.5))
 def test_chance_grows_towards_that_of_the_right_sign(mean, sd):
     chances = chance_of_success(mean, sd, [10, 100, 1000, 10**7], 5)
-    ceiling = stats.t(5, abs(mean), sd / stats.t(5).std()).sf(0)
+    ceiling = stats.t(5, mean, sd / stats.t(5).std()).sf(0)
     assert (np.diff(chances) > -1e-3).all()
     assert chances[-1] == pytest.approx(ceiling, abs=0.01)
 
@@ -54,6 +54,14 @@ def test_the_prior_leaves_out_sampling_error():
     assert small.prior_sd == large.prior_sd
     assert small.low < large.low < large.high < small.high
     assert np.tanh(small.prior_mean) == pytest.approx(small.r)
+
+
+@pytest.mark.parametrize("pair", [PAIR, ("self-promotion", "formalization")])
+def test_the_prior_and_sampling_error_give_back_the_interval(pair):
+    planned = corrlib.plan(*pair, n=103)
+    scale = np.hypot(planned.prior_sd, 0.1) / stats.t(planned.degrees).std()
+    bounds = stats.t(planned.degrees, planned.prior_mean, scale).interval(0.9)
+    assert np.tanh(bounds) == pytest.approx([planned.low, planned.high])
 
 
 def test_a_plan_reaches_the_chance_it_promises():

@@ -117,6 +117,12 @@ def test_the_default_list_is_varied_and_prefers_constructs_to_labels():
     assert not set(labels) & set(uses)
 
 
+def test_a_corpus_name_inside_another_comes_last():
+    tested = [("instrumentality", "age"), ("union instrumentality", "salary")]
+    last = corrlib.suggest(tested=tested).tail(1)
+    assert pairs(last) == {frozenset(("instrumentality", "union instrumentality"))}
+
+
 def test_one_construct_among_labels_does_not_fill_the_list():
     best = corrlib.suggest(
         ["job satisfaction", *(f"{a}q{b}" for a in "kwxz" for b in "gjvy")], top=12

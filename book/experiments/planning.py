@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import stats
 
 import corrlib
-from corrlib.planning import chance_of_success, power
+from corrlib.planning import chance_of_success, power, prior_mean
 from experiments.cache import cached, corpus
 from experiments.predictor import VERSION, fitted
 
@@ -22,17 +22,16 @@ def chances() -> pd.DataFrame:
     def compute() -> dict[str, pd.DataFrame]:
         model = fitted("paper", 0)
         predicted = model.predict(test)
-        chance = chance_of_success(np.arctanh(predicted.r), predicted.z_sd, test.n, model.degrees)
+        sign = np.where(predicted.r < 0, -1, 1)
+        chance = chance_of_success(
+            sign * prior_mean(predicted), predicted.z_sd, test.n, model.degrees
+        )
         promised = {"chance": chance, "power": power(predicted.r, test.n)}
         promised = pd.DataFrame(promised, index=test.index).round(3)
-        return {
-            "promised": promised.assign(row=test.row, sign=np.sign(predicted.r)).reset_index(
-                drop=True
-            )
-        }
+        return {"promised": promised.assign(row=test.row, sign=sign).reset_index(drop=True)}
 
     settings = {"predictor": VERSION}
-    promised = cached("planning", compute, findings=findings, settings=settings, version=1)[
+    promised = cached("planning", compute, findings=findings, settings=settings, version=2)[
         "promised"
     ]
     both = test[["row", "paper", "r", "n"]].merge(promised, on="row")

@@ -104,8 +104,9 @@ def evidence(
         print_table(found.findings if csv else _readable(found.findings), csv)
     say = note if csv else print
     say(found.summary())
-    if found.pooled is not None and len(found.studies) > 1:
-        r, low, high, method = found.pooled[["r", "low", "high", "method"]]
+    pooled = found.pooled
+    if pooled is not None and pooled["k"] > 1:
+        r, low, high, method = pooled[["r", "low", "high", "method"]]
         say(f"Pooled ({method}): r = {r:z.2f}, 95% confidence interval {low:z.2f} to {high:z.2f}.")
     if plot:
         with atomic_path(plot) as staged:

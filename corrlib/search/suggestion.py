@@ -14,7 +14,7 @@ from corrlib.findings.corpus import load_metabus
 from corrlib.findings.frame import as_names, as_pairs, name_key, paper_ids
 from corrlib.models import as_predictor
 from corrlib.search import rules
-from corrlib.search.names import match
+from corrlib.search.names import gist, match
 from corrlib.search.screening import Exclusions, screen
 from corrlib.text.wording import core, embed, read_name
 
@@ -100,6 +100,12 @@ def suggest(
     worth = value(
         shortlist["r"].to_numpy(), shortlist["disagreement"].to_numpy(), weight[a] * weight[b]
     )
+    if rank == "teach" and variables is None:
+        # In a corpus, a bare "instrumentality" may be some paper's "union instrumentality".
+        words = [set(gist(name)) for name in names]
+        worth = worth * [
+            not (words[i] < words[j] or words[j] < words[i]) for i, j in zip(a, b, strict=True)
+        ]
     if rank == "teach":
         order = rules.spread_out(a, b, worth, embedding, top)
     else:
