@@ -148,7 +148,8 @@ def _names(typed: list[str] | None, file: Path | None) -> list[str] | None:
 
     if typed and len(typed) == 1 and not file and _looks_like_a_file(typed[0]):
         typed, file = None, Path(typed[0])
-    return [*(typed or []), *(read_names(file) if file else [])] or None
+    names = (typed or []) + (read_names(file) if file else [])
+    return names or None
 
 
 def _looks_like_a_file(name: str) -> bool:
