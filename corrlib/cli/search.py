@@ -147,7 +147,7 @@ def _names(typed: list[str] | None, file: Path | None) -> list[str] | None:
     from corrlib.findings.reading import read_names
 
     if typed and len(typed) == 1 and not file and _looks_like_a_file(typed[0]):
-        typed, file = None, Path(typed[0])
+        return read_names(Path(typed[0]))
     names = (typed or []) + (read_names(file) if file else [])
     return names or None
 
