@@ -28,20 +28,22 @@ style.table(answer[["x1", "x2", "r", "low", "high"]])
 style.quote(**answer.iloc[0][["r", "low", "high", "z_sd"]].add_prefix("example_"))
 
 # %% [markdown]
-# The best guess is r = {glue:text}`example_r`. Nine in ten new studies of typical size should report
-# between {glue:text}`example_low` and {glue:text}`example_high`. This is a
+# The best guess is r = {glue:text}`example_r`. Nine in ten new studies of typical size should
+# report between {glue:text}`example_low` and {glue:text}`example_high`. This is a
 # {term}`prediction interval`. It is not a confidence interval for the mean of many studies, which
 # would be far narrower.
 #
 # ## How it works
 #
 # 1. A pretrained {term}`sentence encoder` turns each whole name into 384 numbers, so that names of
-#    like meaning get like numbers. A {term}`lexicon` adds which way the name points, the subject of the
-#    [next chapter](signs.ipynb).
-# 2. A small {term}`neural network` turns those numbers into something like a row of factor loadings.
+#    like meaning get like numbers. A {term}`lexicon` adds which way the name points, the subject of
+#    the [next chapter](signs.ipynb).
+# 2. A small {term}`neural network` turns those numbers into something like a row of factor
+#    loadings.
 # 3. Two such rows give r. In a *Gram* network, r is the sum of their products, just as in factor
 #    analysis. In a *pair* network, a second small network compares them.
-# 4. A {term}`committee` of twenty such networks votes: four *teams* of two Gram and three pair networks.
+# 4. A {term}`committee` of twenty such networks votes: four *teams* of two Gram and three pair
+#    networks.
 #
 # We can do step 3 by hand for the eight Gram networks.
 
@@ -57,8 +59,8 @@ print(", ".join(style.text(r) for r in each_r))
 #
 # ## Training
 #
-# `fit` divides the papers into five parts, and predicts each part with networks that did not see it.
-# From those errors it learns how wide an interval must be, which is called {term}`calibration`.
+# `fit` divides the papers into five parts, and predicts each part with networks that did not see
+# it. From those errors it learns how wide an interval must be, which is called {term}`calibration`.
 # Then it trains the committee on all the papers. Here is a brief run on a small share of them.
 
 # %% tags=["nbval-ignore-output"]
@@ -71,8 +73,8 @@ print(f"r = {brief_r:.2f}")
 
 # %% [markdown]
 # The real run is `corrlib.Predictor(seed=0).fit(train, validation)`, and the book stores its
-# predictions for the test papers. The shipped model comes from the same call on the whole corpus. It
-# has seen every paper, so we never score it on them.
+# predictions for the test papers. The shipped model comes from the same call on the whole corpus.
+# It has seen every paper, so we never score it on them.
 #
 # ## How close does it come?
 
@@ -107,7 +109,7 @@ style.figure(fig, "scatter")
 # %% [markdown]
 # ```{glue:figure} scatter
 # :name: prediction-scatter
-# :alt: Predicted against reported r. The baseline's cloud is flat; the Predictor's follows the diagonal.
+# :alt: Predicted against reported r: a flat cloud for the baseline, a rising one for the Predictor.
 #
 # Findings of unseen papers. A perfect model would put them all on the dashed line.
 # ```
@@ -132,8 +134,8 @@ style.table(planned[["n"]].join(model.predict(planned)[["r", "low", "high"]]))
 
 # %% [markdown]
 # Beyond a hundred people or so, the interval hardly narrows. What remains is doubt about the true
-# correlation, and only the study itself can remove that. The scores above used each test study's own
-# n. Without it the model assumes a typical sample, and covers {glue:text}`coverage_any`.
+# correlation, and only the study itself can remove that. The scores above used each test study's
+# own n. Without it the model assumes a typical sample, and covers {glue:text}`coverage_any`.
 #
 # ## Does it know what it does not know?
 #
@@ -172,9 +174,10 @@ style.quote(3, RMSE_familiar=marked.RMSE.iloc[0], RMSE_unfamiliar=marked.RMSE.il
 style.quote(least_coverage=f"{by_group.coverage.min():.0%}")
 
 # %% [markdown]
-# With an unfamiliar name, R falls from {glue:text}`R_familiar` to {glue:text}`R_unfamiliar`, and the
-# {term}`RMSE` rises from {glue:text}`RMSE_familiar` to {glue:text}`RMSE_unfamiliar`. The intervals
-# widen to match, and {term}`coverage` is at least {glue:text}`least_coverage` in every group.
+# With an unfamiliar name, R falls from {glue:text}`R_familiar` to {glue:text}`R_unfamiliar`, and
+# the {term}`RMSE` rises from {glue:text}`RMSE_familiar` to {glue:text}`RMSE_unfamiliar`. The
+# intervals widen to match, and {term}`coverage` is at least {glue:text}`least_coverage` in every
+# group.
 #
 # ## What we found, and what it does not
 #
@@ -198,7 +201,8 @@ style.quote(least_coverage=f"{by_group.coverage.min():.0%}")
 # few are very large.
 # ````
 #
-# **2.** Predict two variables from your own last study, with its sample size. Did your r fall inside?
+# **2.** Predict two variables from your own last study, with its sample size. Did your r fall
+# inside?
 #
 # ````{admonition} Solution
 # :class: dropdown

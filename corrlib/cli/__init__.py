@@ -29,7 +29,7 @@ for command in (
 
 def main() -> None:
     """Run a command. What the user can mend ends in one message and no traceback."""
-    warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"  # type: ignore[assignment]
+    warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"
     try:
         app(prog_name="corrlib")
     except (CorrlibError, OSError) as error:

@@ -39,10 +39,11 @@ def simulate(papers: int = 150, seed: int = 0) -> pd.DataFrame:
         loadings[place] *= -1 if name.startswith("-") else 1
     constructs = np.array([name.lstrip("-").capitalize() for _, name in members])
 
-    rng, studies = np.random.default_rng(seed), []
+    rng = np.random.default_rng(seed)
+    studies: list[pd.DataFrame] = []
     for paper in range(papers):
         for _ in range(rng.integers(1, 3)):
-            size, n = rng.integers(4, 10), rng.integers(40, 500)
+            size, n = int(rng.integers(4, 10)), rng.integers(40, 500)
             chosen = rng.choice(len(constructs), size, replace=False)
             names = np.char.add(constructs[chosen], rng.choice(_OCCASIONS, size))
             local = loadings[chosen] + rng.normal(0, 0.08, (size, 5))
