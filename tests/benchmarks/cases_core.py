@@ -90,7 +90,7 @@ def predict_one(size, seed):
     return lambda: model.predict([pair])
 
 
-@case("Predictor.predict, among 1,000 names", sizes=[200, 100_000, 1_000_000], unit="pairs")
+@case("Predictor.predict, among 1,000 names", sizes=[100, 100_000, 1_000_000], unit="pairs")
 def predict_many(size, seed):
     model, pairs = warm_model(), fresh_pairs(size, seed)
     return lambda: model.predict(pairs)
@@ -98,7 +98,7 @@ def predict_many(size, seed):
 
 @case(
     "one call for each pair",
-    sizes=[200],
+    sizes=[100],
     unit="pairs",
     reference_for="Predictor.predict, among 1,000 names",
 )
@@ -107,7 +107,7 @@ def predict_in_a_loop(size, seed):
     return lambda: [model.predict([pair]) for pair in pairs]
 
 
-@case("Predictor.fit, one team and one epoch", sizes=GROWING[:2], unit="findings")
+@case("Predictor.fit, one team and one epoch", sizes=[CORPUS], unit="findings")
 def fit(size, seed):
     findings = fresh_findings(size, seed)
     return lambda: corrlib.Predictor(seed, **BRIEF).fit(findings)
