@@ -66,7 +66,7 @@ class Describer:
         texts = texts or ["nothing"]  # so that no pairs still give arrays of the right width
         raw = _raw(texts, self._guesser)
         meaning, lexical = np.hsplit((raw - self.centre) / self.scale, [WIDTH])
-        identity = 8 * np.array([traits.fingerprint(text) for text in texts])
+        identity = np.zeros((len(texts), 64), np.float32)  # `recall` fills these in
         inputs = np.hstack([meaning, meaning @ self.components, identity, lexical])
         sketches = np.array([traits.sketch(text) for text in texts]).reshape(len(texts), 2, -1)
         return Described(inputs, np.ascontiguousarray(raw[:, :WIDTH]), sketches)

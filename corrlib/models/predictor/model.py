@@ -120,7 +120,7 @@ class Predictor:
             committee, recall = trainer.keep(recipe, teams, bar.update), None
             if within:
                 longer = replace(RECALL, epochs=RECALL.epochs * epochs // GENERAL.epochs)
-                recall = Recall.fit(trainer.keep(longer, half, bar.update), trainer.texts, rows)
+                recall = trainer.recall(longer, half, bar.update)
         n = findings["n"].to_numpy(float)
         calibration = Calibration.fit(unseen, rows["r"].to_numpy(), n)
         priors, folded = trainer.priors(calibration), findings.assign(fold=rows["fold"])
@@ -231,9 +231,9 @@ class Predictor:
         self._check_fitted()
         described, familiarity = self._describer(texts), self._familiarity(texts)
         answers = self._calibration(self._committee.ask(described, familiarity, i, j))
-        if self._recall and (met := self._recall.covers(texts, i, j)).any():
-            recalled = self._recall.committee.ask(described, familiarity, i[met], j[met])
-            answers.loc[met, "z"] = answers.loc[met, "centre"] = fisher(recalled["r"].to_numpy())
+        if self._recall:
+            r = self._recall.ask(texts, described, i, j)
+            answers.loc[r.index, "z"] = answers.loc[r.index, "centre"] = fisher(r.to_numpy())
         return answers
 
     def _report(

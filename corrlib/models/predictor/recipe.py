@@ -50,11 +50,12 @@ GENERAL = Recipe(
 )
 """For studies that nobody has run: short training and heavy restraint."""
 
-_EVERYTHING = {"whole": 1.0, "identity": 1.0, "lexicon": 1.0}
+_IN_STUDY = {"whole": 1.0, "identity": 1.4, "lexicon": 1.0}
 RECALL = Recipe(
     members=(
-        Member("gram", _EVERYTHING, dropout=0.05, width=512, size=128),
-        Member("pair", _EVERYTHING, dropout=0.05, width=512),
+        Member("gram", _IN_STUDY, dropout=0.05, width=512, size=128),
+        Member("gram", {"whole": 1.0, "lexicon": 1.0}, dropout=0.05, width=512, size=128),
+        Member("pair", _IN_STUDY, dropout=0.05, width=512),
     ),
     epochs=40,
     rate=3.5e-3,

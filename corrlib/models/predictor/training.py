@@ -12,8 +12,9 @@ from corrlib.models.predictor.batches import index_texts, lexicon_findings, make
 from corrlib.models.predictor.calibration import Calibration
 from corrlib.models.predictor.committee import Committee
 from corrlib.models.predictor.familiarity import Familiarity
-from corrlib.models.predictor.inputs import Describer
+from corrlib.models.predictor.inputs import Described, Describer
 from corrlib.models.predictor.prior import Prior
+from corrlib.models.predictor.recall import Recall, in_study
 from corrlib.models.predictor.recipe import Recipe
 from corrlib.models.runtime import Graph
 
@@ -38,11 +39,12 @@ class Trainer:
 
     def keep(self, recipe: Recipe, teams: int, done: Callable[[], object]) -> Committee:
         """Train teams on all the findings, and export them as one committee."""
-        members = []
-        for _ in range(teams):
-            members += self._team(recipe, self.rows)
-            done()
-        return Committee(*map(Graph.export, networks.assemble(members, self.width)))
+        return self._export(recipe, teams, done, self.described, self.rows)
+
+    def recall(self, recipe: Recipe, teams: int, done: Callable[[], object]) -> Recall:
+        """The same, with each name marked by its study."""
+        marked = in_study(self.texts, self.described, self.rows)
+        return Recall.fit(self._export(recipe, teams, done, *marked), self.texts, self.rows)
 
     def cross_fit(self, recipe: Recipe, folds: int, done: Callable[[], object]) -> pd.DataFrame:
         """Answer for every finding with a team of scouts that did not see its paper."""
@@ -51,7 +53,7 @@ class Trainer:
         answers = []
         for _, unseen in self.rows.groupby("fold"):
             seen = self.rows.drop(unseen.index)
-            models = networks.assemble(self._team(recipe, seen), self.width)
+            models = networks.assemble(self._team(recipe, self.described, seen), self.width)
             asked, familiarity = np.unique(unseen[["i", "j"]]), np.zeros(len(self.texts))
             familiarity[asked] = Familiarity.fit(self.texts, seen)([self.texts[k] for k in asked])
             self.scouts.append((Committee(*map(networks.forward, models)), familiarity))
@@ -71,9 +73,26 @@ class Trainer:
 
         return prior
 
-    def _team(self, recipe: Recipe, rows: pd.DataFrame) -> list[networks.Network]:
-        batches = make_batches(rows, self.taught, self.described, recipe, self.rng)
-        return networks.train(recipe, self.described.inputs, batches, self.rng)
+    def _export(
+        self,
+        recipe: Recipe,
+        teams: int,
+        done: Callable[[], object],
+        described: Described,
+        rows: pd.DataFrame,
+    ) -> Committee:
+        members = []
+        for _ in range(teams):
+            members += self._team(recipe, described, rows)
+            done()
+        return Committee(*map(Graph.export, networks.assemble(members, self.width)))
+
+    def _team(
+        self, recipe: Recipe, described: Described, rows: pd.DataFrame
+    ) -> list[networks.Network]:
+        taught = self.taught if recipe.lexicon else self.taught[:0]
+        batches = make_batches(rows, taught, described, recipe, self.rng)
+        return networks.train(recipe, described.inputs, batches, self.rng)
 
     def _ask(self, fold: int, i: np.ndarray, j: np.ndarray) -> pd.DataFrame:
         committee, familiarity = self.scouts[fold]
