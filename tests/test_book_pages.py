@@ -16,6 +16,7 @@ from execute import BOOK
 BROWSER = next(
     filter(None, map(shutil.which, ["chromium", "google-chrome", "chromium-browser"])), ""
 )
+MARKUP = re.compile(r"\\[a-z]{2,}|\{(glue|cite|term|numref)|\$\$|```|\bTODO\b|[A-Z]{3}_[A-Z]{4}")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
@@ -78,7 +79,7 @@ def test_links_lead_somewhere_and_no_markup_shows(site):
     for path, soup in pages.items():
         for code in soup.select("pre, code, script, .cell_output"):
             code.decompose()
-        markup = re.search(r"\\[a-z]{2,}|\{(glue|cite|term|numref)|\$\$|```", soup.article.text)
+        markup = MARKUP.search(soup.article.text)
         assert not markup, (path.name, markup)
 
 

@@ -1,6 +1,5 @@
 """The examples in the README and the reference pages run, and the pages leave nothing out."""
 
-import os
 import re
 import shlex
 from pathlib import Path
@@ -33,12 +32,10 @@ def run_command(line, shown):
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch, request):
+def test_examples_run(page, tmp_path, monkeypatch):
     blocks, names = BLOCK.findall(page.read_text("utf-8")), {}
-    if any("load_metabus" in code for _, code in blocks):
-        request.getfixturevalue("metabus")
-    if data := os.environ.get("CORRLIB_DATA"):
-        monkeypatch.setenv("CORRLIB_DATA", str(Path(data).resolve()))
+    monkeypatch.delenv("CORRLIB_DATA", raising=False)  # the examples need no corpus
+    monkeypatch.setenv("CORRLIB_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path)
     for language, code in blocks:
         if language == "python":
