@@ -115,7 +115,8 @@ style.figure(fig, "scatter")
 # ```
 #
 # In {numref}`prediction-scatter` the {term}`baseline` has little to say about names that it has not
-# met. The Predictor's cloud follows the line, with much scatter on either side.
+# met. The Predictor's cloud rises, but less steeply than the line: when unsure, the best guess
+# stays near the average.
 #
 # ## Two kinds of uncertainty
 #
@@ -179,7 +180,7 @@ style.quote(least_coverage=f"{by_group.coverage.min():.0%}")
 # intervals widen to match, and {term}`coverage` is at least {glue:text}`least_coverage` in every
 # group.
 #
-# ## What we found, and what it does not
+# ## What we found, and what it does not show
 #
 # Two names give a rough guess and an interval that can be trusted, for studies like those in the
 # corpus. The coverage is an average over many pairs, and no promise for one pair or for another

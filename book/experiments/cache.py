@@ -83,11 +83,5 @@ def cached(
     return {path.stem: pd.read_parquet(path) for path in sorted(folder.glob("*.parquet"))}
 
 
-def provenance() -> pd.DataFrame:
-    """The command, settings, hardware and cost of each run stored with the book."""
-    runs = {path.parent.name: json.loads(path.read_text()) for path in RESULTS.glob("*/run.json")}
-    return pd.DataFrame.from_dict(runs, orient="index").sort_index()
-
-
 def _device() -> str:
     return "GPU present" if shutil.which("nvidia-smi") else "no GPU"
