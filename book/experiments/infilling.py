@@ -35,7 +35,6 @@ METHODS = {
 }
 TASKS = {
     "rows": "Row split",
-    "rows_more": "Row split, validation cells given too",
     "random": "A random 20%",
     "third": "Cut in two, a third shared",
     "disjoint": "Cut in two, nothing shared",
@@ -46,7 +45,7 @@ TASKS = {
 
 def predictions(task: str) -> pd.DataFrame:
     """The hidden findings of one of `TASKS`, with a column for each method, and low and high."""
-    by = "row" if task.startswith("rows") else "paper"
+    by = "row" if task == "rows" else "paper"
 
     def compute() -> Frames:
         train, validation, test = corrlib.split(corpus(), by=by)
@@ -120,7 +119,7 @@ def _on_test_tables(check: Callable[..., pd.DataFrame]) -> pd.DataFrame:
 
 def _cases(task: str, known: pd.DataFrame, test: pd.DataFrame) -> Iterable[Case]:
     rng = np.random.default_rng(0)
-    if task.startswith("rows"):
+    if task == "rows":
         cases: Iterator[Case] = _row_cases(known, test)
     elif task in ("across", "new"):
         cases = across_studies(test, rng, own_cells=task == "across")
