@@ -13,7 +13,8 @@ from experiments.cache import TINY, Frames, cached, corpus, run_key, work_dir
 
 VERSION = 1
 SHARES = (0.125, 0.25, 0.5, 1.0)
-SHUFFLED_EPOCHS = 25
+SHUFFLED_EPOCHS = 12
+PUNCTUATION_RUNS = (("paper", 1.0), ("row", 0.25))
 THEIR_FINDINGS = 172_492
 VECTORS = "encoder"  # the paper's are "numberbatch-17.06"
 
@@ -173,9 +174,9 @@ def run_all() -> None:
     committee()
     for share in SHARES:
         network("row", share)
-    network("paper", punctuation="delete")
+    for by, share in PUNCTUATION_RUNS:
+        network(by, share, punctuation="delete")
     shuffled()
-    network("row", punctuation="delete")
 
 
 def _compact(frame: pd.DataFrame) -> pd.DataFrame:
