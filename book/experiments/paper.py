@@ -12,7 +12,7 @@ from corrlib.text.words import tokenize
 from experiments.cache import TINY, Frames, cached, corpus, run_key, work_dir
 
 VERSION = 1
-SHARES = (0.125, 0.25, 0.5, 1.0)
+SHARES = (0.125, 0.25, 1.0)
 SHUFFLED_EPOCHS = 12
 PUNCTUATION_RUNS = (("paper", 1.0), ("row", 0.25))
 THEIR_FINDINGS = 172_492
