@@ -255,7 +255,9 @@ style.quote(known_row=known.R.iloc[0], known_paper=known.R.iloc[-1], unknown=kno
 #
 # Each network is one seed on one {term}`fold`, with word vectors that are not the paper's. The
 # splits by paper and by year test different papers, so a small difference between them means
-# little. All findings come from two journals of applied psychology.
+# little. The `Predictor` was designed without the test papers of the split by paper, but with
+# many of the test findings of the other two splits, so its scores there may be a little high.
+# All findings come from two journals of applied psychology.
 #
 # ## Exercises
 #

@@ -227,8 +227,8 @@ lines = [
 style.table(pd.DataFrame(lines, columns=["Task", "Measured", "Times as fast"]), 1)
 
 # %% tags=["remove-cell"]
-style.quote(1, epoch_seconds=epoch["by study"])
-style.quote(0, training_speedup=faster["by study"], cold=faster["no name remembered"])
+style.quote(1, epoch_seconds=epoch["by study"], training_speedup=faster["by study"])
+style.quote(0, cold=faster["no name remembered"])
 style.quote(hardware=speed["hardware"], plain_batches=speed["plain_batches"])
 
 # %% [markdown]

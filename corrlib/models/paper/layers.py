@@ -75,7 +75,7 @@ class PairNetwork(keras.Model):
     def encode(self, inputs: dict[str, Any], training: bool = False) -> Any:
         """The last LSTM layer's output at the end of each name."""
         words, parents = inputs["words"], inputs["parents"]
-        spans = list(pairwise(ops.unstack(inputs["starts"][0])))
+        spans = list(pairwise(ops.unstack(ops.convert_to_tensor(inputs["starts"][0]))))
         levels = [(words[start:stop], parents[start:stop]) for start, stop in spans]
         states = read_tree(self.cells[0], inputs["vectors"], levels)
         for cell in self.cells[1:]:
