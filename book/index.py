@@ -88,6 +88,8 @@ style.figure(fig, "idea")
 # - It predicts correlations as papers report them, uncorrected, with the biases of what was studied
 #   and published. [](signs.ipynb) measures what it says about gender, age and race.
 # - It can get the sign wrong, above all where a name does not say how its variable is scored.
+# - Its [suggestions](candidates.ipynb) halve the findings that a simple model needs to learn from,
+#   but teach corrlib's own model less than random pairs do.
 # - **A prediction replaces no study**, as the paper itself cautions. It is not a finding, and says
 #   nothing about causes or about any person.
 #

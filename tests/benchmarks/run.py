@@ -70,12 +70,15 @@ def time_command(arguments, folder):
     return time.perf_counter() - started, usage.ru_maxrss
 
 
+def rounded(value, figures):
+    return f"{float(f'{value:.{figures}g}'):g}"
+
+
 def measure(case, size):
     with TemporaryDirectory() as folder:
         outcome = apart(time_function, case["module"], case["name"], size, folder)
         seconds, peak = time_command(outcome, folder) if isinstance(outcome, list) else outcome
-    rounded = f"{float(f'{seconds:.3g}'):g}"
-    return {"Seconds": rounded, "Peak MB": round(peak * BYTES_IN_MAXRSS / 1e6)}
+    return {"Seconds": rounded(seconds, 3), "Peak MB": round(peak * BYTES_IN_MAXRSS / 1e6)}
 
 
 def label(case, size):
@@ -93,7 +96,7 @@ def arrange(cases, measured):
                 ours = case["reference_for"] and measured.get(
                     (case["reference_for"], label(cases[case["reference_for"]], size))
                 )
-                ratio = f"{float(row['Seconds']) / float(ours['Seconds']):,.1f}" if ours else ""
+                ratio = rounded(float(row["Seconds"]) / float(ours["Seconds"]), 2) if ours else ""
                 yield row | {"Case": case["name"], "Size": label(case, size), COLUMNS[-1]: ratio}
 
 
