@@ -43,6 +43,7 @@ sphinx:
     napoleon_use_param: false
     napoleon_use_rtype: false
     default_role: code
+    smartquotes_action: q  # so that --pairs keeps its two hyphens
     myst_heading_anchors: 3
     html_theme_options:
       home_page_in_toc: true

@@ -126,8 +126,10 @@ def test_explorer_charts_follow_the_readers_choices(page, site):
 
 def test_contents_open_on_a_phone(page, site):
     page.goto((site / "glossary.html").as_uri())
+    first_chapter = page.get_by_role("link", name="1. The data")
+    expect(first_chapter).not_to_be_in_viewport()
     page.locator(".primary-toggle:visible").click()
-    expect(page.get_by_role("link", name="Explorer")).to_be_in_viewport()
+    expect(first_chapter).to_be_in_viewport()
 
 
 def test_readme_gives_the_front_pages_results(site):
