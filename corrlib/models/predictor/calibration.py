@@ -51,7 +51,9 @@ class Calibration:
             # A weak pull toward the start keeps a small corpus from fitting noise.
             return float(2 * ((values - start) ** 2).sum() - fit) / len(z)
 
-        best = build(optimize.minimize(cost, start, method="L-BFGS-B").x)
+        # Converge fully, then round: otherwise noise in the last bit changes the model.
+        found = optimize.minimize(cost, start, method="BFGS", jac="3-point", tol=1e-8)
+        best = build(found.x.round(4))
         trials = [replace(best, lean=lean) for lean in np.linspace(0, _MOST_LEAN, 17).tolist()]
         negative = answers[r <= -0.1]
         enough = (t for t in trials if (t(negative)["z"] < 0).sum() >= _NEGATIVES * len(negative))
