@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from corrlib.errors import CorrlibError
 COLUMNS = ["x1", "x2", "r", "n", "study", "paper", "year"]
 MAX_NAME_LENGTH = 1000
 
-Pairs = pd.DataFrame | Iterable[Sequence[str]]
+Pairs: TypeAlias = pd.DataFrame | Iterable[Sequence[str]]
 
 
 def name_key(name: str) -> str:
@@ -37,7 +37,7 @@ def as_names(names: Iterable[str], source: str = "variables") -> list[str]:
 def as_pairs(pairs: Pairs, source: str = "pairs") -> pd.DataFrame:
     """Check pairs of names, and return x1, x2 and any n, with the index of a given frame."""
     if not isinstance(pairs, pd.DataFrame):
-        rows = list(pairs) if isinstance(pairs, Iterable) else [pairs]
+        rows: list[Any] = list(pairs) if isinstance(pairs, Iterable) else [pairs]
         for place, row in enumerate(rows):
             if isinstance(row, str) or not hasattr(row, "__len__") or len(row) != 2:
                 raise CorrlibError(

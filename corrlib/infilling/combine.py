@@ -113,7 +113,7 @@ def listed(items: Iterable[str], most: int = 6) -> str:
 def _stack(findings: pd.DataFrame | Sequence[pd.DataFrame]) -> pd.DataFrame:
     """One frame of findings. Frames given separately never share a study."""
     if not isinstance(findings, list | tuple):
-        return as_findings(findings).reset_index(drop=True)  # type: ignore[arg-type]
+        return as_findings(findings).reset_index(drop=True)
     frames = [as_findings(frame, f"table {k}") for k, frame in enumerate(findings, 1)]
     for k, frame in enumerate(frames, 1):
         frame["study"] = (f"table {k}: " + frame["study"].astype(str)).fillna(f"table {k}")
