@@ -114,6 +114,12 @@ def test_the_command_never_replaces_an_input(name, tmp_path):
     assert source.read_bytes() == GAPPED.read_bytes()
 
 
+def test_the_command_never_replaces_the_file_of_names(tmp_path):
+    (names := tmp_path / "names.csv").write_text("age\npay\ntrust\nstress\nvoice\n")
+    with pytest.raises(corrlib.CorrlibError, match="one of the inputs"):
+        run(TABLES / "31_metasem_no_names.dat", "--names", names, "--out", names, "--overwrite")
+
+
 def test_the_command_reports_conflicts_repairs_and_doubts():
     impossible = TABLES / "27_not_positive_definite.csv"
     assert "use --repair" in run(impossible, "--no-audit").stderr

@@ -1,5 +1,6 @@
 """``corrlib infill``."""
 
+import os
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -18,6 +19,7 @@ MOST_SHOWN = 20
 
 @with_reading_options
 def infill(
+    context: typer.Context,
     files: Annotated[list[Path], typer.Argument(help="Tables or lists of pairs.")],
     out: Annotated[
         list[Path] | None,
@@ -50,9 +52,10 @@ def infill(
     import corrlib
     from corrlib.infilling.output import targets
 
+    inputs = list(filter(os.path.exists, [*files, context.params["names"] or ""]))
     for path in out or []:
         for target in targets(path, overwrite=True):
-            if target.exists() and any(file.exists() and target.samefile(file) for file in files):
+            if target.exists() and any(map(target.samefile, inputs)):
                 raise CorrlibError(f"{target} is one of the inputs. Give --out another name.")
         targets(path, overwrite)
     moves = {"merge": _moves(merge, "--merge"), "reverse": _moves(reverse, "--reverse")}

@@ -78,9 +78,12 @@ def as_findings(frame: pd.DataFrame, source: str = "findings") -> pd.DataFrame:
 
 def paper_ids(findings: pd.DataFrame) -> pd.Series:
     """What to keep together as one paper: its id, or else its study's, or else the lone row."""
+    ids = findings.reindex(columns=["paper", "study"])
+    papers = ids["paper"].astype(str)
+    if papers.notna().all():
+        return papers
     rows = "row " + pd.Series(np.arange(len(findings)), index=findings.index).astype(str)
-    ids = findings.reindex(columns=["paper", "study"]).astype(str)
-    return ids["paper"].where(ids["paper"].notna(), ids["study"]).where(lambda x: x.notna(), rows)
+    return papers.where(papers.notna(), ids["study"].astype(str)).where(lambda x: x.notna(), rows)
 
 
 def check_size(count: int, limit: int, what: str) -> None:

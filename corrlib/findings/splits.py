@@ -58,6 +58,7 @@ def _column(findings: pd.DataFrame, name: str) -> pd.Series:
 
 
 def _buckets(ids: pd.Series) -> np.ndarray:
-    codes, keys = ids.convert_dtypes().factorize()  # so that the id 12.0 is written "12"
+    codes, distinct = ids.factorize()
+    keys = pd.Series(distinct).convert_dtypes().tolist()  # so that the id 12.0 is written "12"
     hashed = [int(sha256(str(key).encode()).hexdigest()[:8], 16) % 100 for key in keys]
     return np.array(hashed, dtype=int)[codes]
