@@ -99,9 +99,9 @@ style.table(parts, 3, **{"sign accuracy": ".1%", "negatives found": ".0%"})
 # a little sign accuracy and RMSE. Do not read a direction into a prediction that is so close to
 # zero.
 #
-# Other ideas added less than 0.01 to R in the same cross-validation, too little for their cost:
-# fine-tuning the encoder, larger encoders, metaBUS's construct codes as a second target, and
-# weighting findings by sample size or by the size of their study.
+# In shorter trials on the same papers, other ideas added about 0.01 to R or less, too little for
+# their cost: fine-tuning the encoder, larger encoders, metaBUS's construct codes as a second
+# target, and weighting findings by sample size or by the size of their study.
 #
 # ## On the test papers
 #
