@@ -111,10 +111,11 @@ def assemble(networks: Sequence[Network], width: int) -> tuple[keras.Model, kera
         network.compare(a[:, end - network.size : end], b[:, end - network.size : end], likeness)
         for network, end in zip(networks, ends, strict=True)
     ]
-    votes = [network.vote for network in networks]
-    mean = sum(vote / sum(votes) * r for vote, (r, _) in zip(votes, answers, strict=True))
-    grams = ops.stack([r for r, spread in answers if spread is None], axis=1)
     everyone = ops.stack([r for r, _ in answers], axis=1)
+    votes = np.array([network.vote for network in networks], np.float32)
+    # One reduction: TensorFlow reorders a chain of additions, differently from run to run.
+    mean = ops.sum(everyone * (votes / votes.sum()), axis=1)
+    grams = ops.stack([r for r, spread in answers if spread is None], axis=1)
     spreads = ops.stack([spread for _, spread in answers if spread is not None] or [0 * mean], 1)
     columns = [mean, ops.std(grams, axis=1), ops.std(everyone, axis=1), ops.mean(spreads, axis=1)]
     return keras.Model(inputs, vectors), keras.Model([a, b, likeness], ops.stack(columns, axis=1))
