@@ -65,7 +65,9 @@ def spread_out(
 
     uses, now, chosen = np.zeros(len(names)), remaining, []
     for _ in range(min(top, len(listed), _ONE_AT_A_TIME)):
-        best = int(now.argmax())
+        # Synonyms tie but for rounding noise. Take the first, so that every machine agrees.
+        tied = np.flatnonzero(now >= now.max() * (1 - 1e-4))
+        best = int(tied[listed[tied].argmin()])
         chosen.append(best)
         remaining[best] = -1
         uses += overlap(first[best]) + overlap(second[best])
