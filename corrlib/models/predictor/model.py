@@ -44,7 +44,7 @@ class Predictor:
     Parameters
     ----------
     seed : int
-        The same seed and findings give the same model on one machine.
+        The same seed and findings give the same model on one machine, up to rounding.
     teams : int
         The committee is this many teams of five unlike networks.
     epochs : int

@@ -113,7 +113,6 @@ def assemble(networks: Sequence[Network], width: int) -> tuple[keras.Model, kera
     ]
     everyone = ops.stack([r for r, _ in answers], axis=1)
     votes = np.array([network.vote for network in networks], np.float32)
-    # One reduction: TensorFlow reorders a chain of additions, differently from run to run.
     mean = ops.sum(everyone * (votes / votes.sum()), axis=1)
     grams = ops.stack([r for r, spread in answers if spread is None], axis=1)
     spreads = ops.stack([spread for _, spread in answers if spread is not None] or [0 * mean], 1)
