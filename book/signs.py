@@ -153,10 +153,12 @@ style.figure(fig, "splits")
 # R on each split's test findings, with 95% intervals from resampling papers.
 # ```
 #
-# Fold 0 by paper is the only split that played no part in choosing the design. By row, `fit` sees
-# that the validation findings come from the training studies, and adds networks that learn those
-# studies closely. They still get only the two names, which identify the study. That score says how
-# well a known table can be completed, and nothing about a new study.
+# Only the test papers of fold 0 were kept out of every comparison of designs. The centring of the
+# intervals and the networks for the split by row were revised after a first test score, and judged
+# on validation data. By row, `fit` sees that the validation findings come from the training
+# studies, and adds networks that learn those studies closely. They still get only the two names,
+# which identify the study. That score says how well a known table can be completed, and nothing
+# about a new study.
 #
 # ## Outside the corpus
 #
