@@ -10,7 +10,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, stdtr, stdtrit
 
+from corrlib.checks import check_share
 from corrlib.errors import CorrlibError
+from corrlib.findings.fisher import t_scale
 from corrlib.models import as_predictor
 
 SMALLEST_N, LARGEST_N = 4, 10_000_000
@@ -36,7 +38,7 @@ def chance_of_success(
     error, which the power already counts. For a negative result, negate `z_mean`.
     """
     mean, sd, size = (np.asarray(x, float)[..., None] for x in (z_mean, z_sd, n))
-    true_z = mean + sd * _unit(degrees) * stdtrit(degrees, _QUANTILES)
+    true_z = mean + t_scale(sd, degrees) * stdtrit(degrees, _QUANTILES)
     return _significant(true_z, size, alpha).mean(axis=-1)
 
 
@@ -175,8 +177,7 @@ def plan(
     Plan
     """
     for name, share in {"power": power, "chance": chance, "alpha": alpha}.items():
-        if not 0 < share < 1:
-            raise CorrlibError(f"{name} is {share:g}. Give a proportion above 0 and below 1.")
+        check_share(share, name)
     if effect is not None and not 0 < abs(effect) < 1:
         raise CorrlibError(f"effect is {effect:g}. Give a correlation between -1 and 1, not 0.")
     if n is not None:
@@ -187,7 +188,7 @@ def plan(
     sd, degrees = float(row.z_sd), float(model.degrees)
     as_predicted = -mean if row.r < 0 else mean
     effect = float(row.r) if effect is None else effect
-    best = float(stdtr(degrees, as_predicted / (sd * _unit(degrees))))
+    best = float(stdtr(degrees, as_predicted / t_scale(sd, degrees)))
 
     def chance_at(size: int) -> float:
         return float(chance_of_success(as_predicted, sd, size, degrees, alpha))
@@ -231,11 +232,6 @@ def _smallest(reached: Callable[[int], float], wanted: float) -> int | None:
     sizes = range(SMALLEST_N, LARGEST_N + 1)
     place = bisect_left(sizes, wanted, key=reached)
     return sizes[place] if place < len(sizes) else None
-
-
-def _unit(degrees: float) -> float:
-    """The scale that gives Student's t a standard deviation of 1."""
-    return float(np.sqrt(1 - 2 / degrees))
 
 
 def _check_sizes(n: ArrayLike) -> None:

@@ -145,7 +145,7 @@ def test_synonyms_are_pointed_out_unless_one_table_has_both():
         ({"merge": {"Height": "Age"}}, 'no table has "Height"'),
         ({"merge": {"Age": "HR+"}, "reverse": {"HR+": "Pay"}}, "final name"),
         ({"reverse": ["Age"]}, "old names to new"),
-        ({"level": 90}, "between 0 and 1"),
+        ({"level": 90}, "above 0 and below 1"),
         ({"add": [f"v{k}" for k in range(1000)]}, "2 to 1,000"),
         ({"model": corrlib.MeanValueBaseline()}, "needs a Predictor"),
     ],

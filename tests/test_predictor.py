@@ -65,10 +65,11 @@ def test_calibration_separates_doubt_from_sampling_error():
     answers = answers.assign(cosine=0.3, spread=0.15, discord=0.05, other_familiarity=1.0)
     doubt, n = 0.1 * np.exp(1 - answers.familiarity), rng.choice([20.0, 100.0, 1000.0], size)
     z = 0.8 * np.arctanh(answers.r) + rng.normal(0, doubt) + rng.normal(0, (n - 3) ** -0.5)
+    answers = {part: values.to_numpy() for part, values in answers.items()}
     fitted = Calibration.fit(answers, np.tanh(z).to_numpy(), n)
     assert fitted.shrink == pytest.approx(0.8, abs=0.02)
     assert fitted.lean == 0
-    assert (fitted(answers).z_sd / doubt).mean() == pytest.approx(1, abs=0.06)
+    assert (fitted(answers)["z_sd"] / doubt).mean() == pytest.approx(1, abs=0.06)
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_synonyms_and_opposites_are_not_paired():
 
 
 def test_a_variable_without_a_pair_is_named():
-    with pytest.warns(corrlib.CorrlibWarning, match="No pair is left for 'Age':"):
+    with pytest.warns(corrlib.CorrlibWarning, match='No pair is left for "Age":'):
         corrlib.suggest(FIVE[:3], tested=[("age", name) for name in FIVE[:2]])
     with pytest.warns(corrlib.CorrlibWarning):
         assert corrlib.suggest(FIVE[:2], tested=[FIVE[:2]]).empty

@@ -67,11 +67,9 @@ def ablation() -> pd.DataFrame:
                 trainer = Trainer(findings, seed=0)
             answers = trainer.cross_fit(recipe, FOLDS, lambda: None)
             sign = trainer.rows["sign"].to_numpy()
-            table[label] = measures(r, sign * answers["r"].to_numpy())
+            table[label] = measures(r, sign * answers["r"])
         calibration = Calibration.fit(answers, r * sign, findings["n"].to_numpy(float))
-        table["+ lean near zero"] = measures(
-            r, sign * np.tanh(calibration(answers)["z"].to_numpy())
-        )
+        table["+ lean near zero"] = measures(r, sign * np.tanh(calibration(answers)["z"]))
         return {"scores": pd.DataFrame(table).T.round(4)}
 
     settings = {"seed": 0, "folds": FOLDS}
@@ -83,10 +81,9 @@ def plain_committee(findings: pd.DataFrame, pairs: pd.DataFrame) -> np.ndarray:
     """Train six plain networks on `findings`, and predict r for `pairs`."""
     with _reading(False):
         trainer = Trainer(findings, seed=0)
-        texts, rows = batches.index_texts(pairs)
+        texts, i, j, _ = batches.index_texts(pairs)
     committee = trainer.keep(PLAIN, 1 if TINY else 6, lambda: None)
-    i, j = rows["i"].to_numpy(), rows["j"].to_numpy()
-    return committee.ask(trainer.describer(texts), np.zeros(len(texts)), i, j)["r"].to_numpy()
+    return committee.ask(trainer.describer(texts), np.zeros(len(texts)), i, j)["r"]
 
 
 def _reading(on: bool) -> AbstractContextManager[object]:

@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from corrlib.cli import infill, predict, read, search
+from corrlib.cli import evidence, infill, plan, predict, read, suggest, train
 from corrlib.errors import CorrlibError
 
 app = typer.Typer(
@@ -17,12 +17,12 @@ app = typer.Typer(
 )
 for command in (
     predict.predict,
-    predict.train,
+    train.train,
     read.read,
     infill.infill,
-    search.suggest,
-    search.evidence,
-    search.plan,
+    suggest.suggest,
+    evidence.evidence,
+    plan.plan,
 ):
     app.command()(command)
 

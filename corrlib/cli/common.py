@@ -9,6 +9,8 @@ import typer
 if TYPE_CHECKING:
     import pandas as pd
 
+First = Annotated[str, typer.Argument(metavar="A", help="One variable's name.")]
+Second = Annotated[str, typer.Argument(metavar="B", help="The other's.")]
 ModelOption = Annotated[
     Path | None,
     typer.Option("--model", metavar="FOLDER", help="A saved model, in place of the shipped one."),
@@ -26,7 +28,7 @@ def print_table(frame: "pd.DataFrame", csv: bool) -> None:
 
         write_csv(frame, sys.stdout.buffer)
     else:
-        print(frame.to_string(index=False, float_format="{:.2f}".format, na_rep="", max_rows=500))
+        print(frame.to_string(index=False, float_format="{:z.2f}".format, na_rep="", max_rows=500))
 
 
 def note(text: str) -> None:

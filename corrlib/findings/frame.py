@@ -20,11 +20,17 @@ def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
+def index_spellings(pairs: pd.DataFrame) -> tuple[pd.Index, np.ndarray]:
+    """A frame's distinct names as spelled, and the positions of x1 and x2, shape (2, rows)."""
+    codes, spellings = pd.concat([pairs["x1"], pairs["x2"]], ignore_index=True).factorize()
+    return spellings, codes.reshape(2, -1)
+
+
 def index_names(pairs: pd.DataFrame) -> tuple[list[str], np.ndarray, np.ndarray]:
     """The distinct name keys of a frame, and the position among them of each row's x1 and x2."""
-    codes, spellings = pd.concat([pairs["x1"], pairs["x2"]]).factorize()
-    merged, keys = pd.Index([name_key(name) for name in spellings], dtype=object).factorize()
-    return list(keys), merged[codes[: len(pairs)]], merged[codes[len(pairs) :]]
+    spellings, ends = index_spellings(pairs)
+    merged, keys = pd.factorize(np.array([name_key(name) for name in spellings.tolist()], object))
+    return keys.tolist(), merged[ends[0]], merged[ends[1]]
 
 
 def as_names(names: Iterable[str], source: str = "variables") -> list[str]:
@@ -46,14 +52,12 @@ def as_pairs(pairs: Pairs, source: str = "pairs") -> pd.DataFrame:
                 )
         pairs = pd.DataFrame(rows, columns=["x1", "x2"], dtype=object)
     _require(pairs, ["x1", "x2"], source)
-    checked = pairs[["x1", "x2"]].assign(
-        x1=_names(pairs["x1"], source), x2=_names(pairs["x2"], source)
-    )
+    checked = {side: _names(pairs[side], source) for side in ("x1", "x2")}
     if "n" in pairs:
         n = _numbers(pairs["n"], source)
         _refuse((n < 2) | np.isinf(n), n, source, "which cannot be a sample size")
         checked["n"] = n
-    return checked
+    return pd.DataFrame(checked, copy=False)
 
 
 def as_findings(frame: pd.DataFrame, source: str = "findings") -> pd.DataFrame:
@@ -74,6 +78,19 @@ def as_findings(frame: pd.DataFrame, source: str = "findings") -> pd.DataFrame:
     _refuse(r.abs() > 1, r, source, "outside -1 to 1")
     others = [column for column in frame if column not in COLUMNS]
     return frame.assign(r=r, **pairs).reindex(columns=COLUMNS + others)
+
+
+def join_findings(train: pd.DataFrame, validation: pd.DataFrame | None) -> pd.DataFrame:
+    """Check the arguments of a model's ``fit``, and return them as one frame, `train` first."""
+    parts = [as_findings(train, "train")]
+    if validation is not None:
+        parts.append(as_findings(validation, "validation"))
+    return pd.concat(parts, ignore_index=True)
+
+
+def study_codes(findings: pd.DataFrame) -> np.ndarray:
+    """A number for each finding's study, in order of appearance. Unlabelled rows share one."""
+    return findings.groupby(["paper", "study"], dropna=False, sort=False).ngroup().to_numpy()
 
 
 def paper_ids(findings: pd.DataFrame) -> pd.Series:
@@ -104,8 +121,9 @@ def _require(frame: pd.DataFrame, columns: list[str], source: str) -> None:
 
 def _names(column: pd.Series, source: str) -> pd.Series:
     names = column.astype(str)
-    _refuse(names.isna() | (names.str.strip() == ""), names, source, "but a variable needs a name")
-    too_long = names.str.len() > MAX_NAME_LENGTH
+    lengths = names.str.strip().str.len().to_numpy(int, na_value=0)
+    _refuse(lengths == 0, names, source, "but a variable needs a name")
+    too_long = lengths > MAX_NAME_LENGTH
     _refuse(too_long, names, source, f"longer than the limit of {MAX_NAME_LENGTH:,} characters")
     return names
 

@@ -4,16 +4,12 @@ from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from corrlib.findings.frame import as_findings, name_key
+from corrlib.findings.fisher import fisher
+from corrlib.findings.frame import as_findings, name_key, study_codes
 
 SINGLE, RANDOM_EFFECTS, PLAIN_MEAN = "one study", "random effects", "plain mean of z"
-
-
-def fisher(r: ArrayLike) -> NDArray[np.float64]:
-    """Fisher's z, kept finite at r = ±1."""
-    return np.arctanh(np.clip(np.asarray(r, dtype=float), -0.9999, 0.9999))
 
 
 def spellings(findings: pd.DataFrame) -> dict[str, str]:
@@ -50,7 +46,7 @@ def by_study(findings: pd.DataFrame) -> pd.DataFrame:
         {
             "i": np.minimum(a, b),
             "j": np.maximum(a, b),
-            "study": findings.groupby(["paper", "study"], dropna=False, sort=False).ngroup().array,
+            "study": study_codes(findings),
             "label": findings["study"].astype(str).fillna(findings["paper"].astype(str)).array,
             "r": findings["r"].to_numpy(float),
             "z": fisher(findings["r"]),

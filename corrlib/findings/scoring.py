@@ -53,7 +53,9 @@ def score(
         terms |= {"coverage": (low <= r) & (r <= high), "width": high - low}
 
     # Every score is a function of sums, so a replicate only reweights the papers' sums.
-    sums = pd.DataFrame(terms).groupby(paper_ids(findings).to_numpy()).sum().astype(float)
+    sums = (
+        pd.DataFrame(terms).groupby(paper_ids(findings).factorize(sort=True)[0]).sum().astype(float)
+    )
     rng, papers, table = np.random.default_rng(seed), len(sums), sums.to_numpy()
     draws = (rng.integers(papers, size=papers) for _ in range(resamples))
     totals = [table.sum(0), *(np.bincount(draw, minlength=papers) @ table for draw in draws)]

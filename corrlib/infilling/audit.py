@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from corrlib.findings.pooling import fisher
+from corrlib.findings.fisher import fisher
 from corrlib.infilling.combine import Combined
 from corrlib.models.table_network import Table, TableNetwork
 from corrlib.models.table_network.calibration import new_study, quantile

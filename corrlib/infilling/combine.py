@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from corrlib.checks import listed
 from corrlib.errors import CorrlibError
+from corrlib.findings.fisher import TYPICAL_N
 from corrlib.findings.frame import as_findings, as_names, index_names, name_key
 from corrlib.findings.pooling import PLAIN_MEAN, by_study, pool_studies, spellings
-from corrlib.models.table_network.examples import TYPICAL_N
 from corrlib.text import wording
 
 MAX_VARIABLES = 1000
@@ -101,13 +102,6 @@ def hints(combined: Combined) -> pd.DataFrame:
     found = pd.DataFrame({"x1": names[first], "x2": names[second], "kind": kind})
     found["closeness"] = abs(closeness[i, j])
     return found.nlargest(MOST_HINTS, "closeness").reset_index(drop=True)
-
-
-def listed(items: Iterable[str], most: int = 6) -> str:
-    """Distinct items for a message, cut short after `most`."""
-    items = list(dict.fromkeys(items))
-    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(f'"{item}"' for item in items[:most]) + rest
 
 
 def _stack(findings: pd.DataFrame | Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import numpy as np
 from tqdm import trange
 
-from corrlib.findings.pooling import fisher
+from corrlib.findings.fisher import fisher
 from corrlib.infilling.validity import make_valid
 from corrlib.models.table_network.inputs import DEGREES
 

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from corrlib.errors import CorrlibError, CorrlibWarning
-from corrlib.findings.pooling import fisher
+from corrlib.checks import check_share, listed
+from corrlib.errors import CorrlibWarning
+from corrlib.findings.fisher import fisher
 from corrlib.infilling import validity
-from corrlib.infilling.combine import Combined, combine, hints, listed
+from corrlib.infilling.combine import Combined, combine, hints
 from corrlib.infilling.result import InfilledTable
-from corrlib.models import load_model
+from corrlib.models import as_predictor
 from corrlib.models.table_network import Table
 from corrlib.models.table_network.calibration import new_study, quantile
 
@@ -52,15 +53,9 @@ def infill(
     -------
     InfilledTable
     """
-    if not 0 < level < 1:
-        raise CorrlibError(f"level is {level}. Give a share between 0 and 1, such as 0.9.")
+    check_share(level, "level")
     combined = combine(findings, add, merge or {}, reverse or {})
-    model = load_model() if model is None else model
-    if not hasattr(model, "tables"):
-        raise CorrlibError(
-            f"A {type(model).__name__} cannot use the numbers in a table. Infilling needs a "
-            "Predictor: leave the model out to use the shipped one."
-        )
+    model = as_predictor(model, "infill")
     names, prior = combined.names, model.prior(combined.names)
     reported, n = combined.square(combined.pooled["r"]), combined.sample_sizes()
     table = Table(reported, n, prior.r, prior.z_sd, prior.similarity)

@@ -5,9 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from corrlib.errors import CorrlibError
 from corrlib.findings.export import write_csv
@@ -17,7 +15,6 @@ if TYPE_CHECKING:
     from corrlib.infilling.result import InfilledTable
 
 PICTURES = (".png", ".pdf", ".svg")
-SHADES = {"pooled": "DDEBF7", "predicted": "FCE4B6", "repaired": "F4B6B6"}
 _R_WORDS = r"if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN|NA(_\w+_)?"
 
 
@@ -41,7 +38,9 @@ def save(table: "InfilledTable", path: Path, overwrite: bool) -> list[Path]:
         if path.suffix.lower() in PICTURES:
             table.plot().savefig(staged[0], dpi=200, bbox_inches="tight")
         elif path.suffix.lower() == ".xlsx":
-            _write_workbook(table, staged[0])
+            from corrlib.infilling.workbook import write_workbook
+
+            write_workbook(table, staged[0], _corner(table, "shaded, see the sheet Notes"))
         else:
             ids = dict(zip(table.matrix.index, identifiers(table.matrix.index), strict=True))
             matrix = table.matrix.rename(index=ids, columns=ids)
@@ -74,63 +73,3 @@ def _corner(table: "InfilledTable", where: str) -> str:
     counts = table.cells["source"].value_counts()
     marks = [f"{x.upper()} {counts[x]}" for x in ("predicted", "repaired") if x in counts]
     return f"{' and '.join(marks)} of {len(table.cells)} cells: {where}" if marks else ""
-
-
-def _write_workbook(table: "InfilledTable", path: Path) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-    from openpyxl.styles import Font, NamedStyle, PatternFill
-
-    book = Workbook(write_only=True)
-    for source in ("reported", *SHADES):
-        guess = source == "predicted"
-        style = NamedStyle(source, Font(name="Calibri", size=11, italic=guess))
-        style.number_format = '"["0.00"]";"["-0.00"]"' if guess else "0.00"
-        style.fill = PatternFill("solid", SHADES[source]) if source in SHADES else PatternFill()
-        book.add_named_style(style)
-
-    def add_sheet(title: str, wide: str, rows: Iterable[Iterable[tuple[Any, str]]]) -> None:
-        sheet = book.create_sheet(title)
-        sheet.freeze_panes = "B2" if title == "Matrix" else "A2"
-        for letter in wide:
-            sheet.column_dimensions[letter].width = 36
-
-        def cell(value: Any, source: str) -> Any:
-            if isinstance(value, str):
-                made = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value))
-                made.data_type = "s"  # or a name such as =1+1 would become a formula
-                return made
-            if pd.isna(value) or not source:
-                return None if pd.isna(value) else value
-            made = WriteOnlyCell(sheet, value)
-            made.style = source
-            return made
-
-        for row in rows:
-            sheet.append([cell(*entry) for entry in row])
-
-    def listing(frame: pd.DataFrame) -> Iterable[list[tuple[Any, str]]]:
-        yield [(column, "") for column in frame]
-        for row in frame.to_dict("records"):
-            yield [(value, row.get("source", "") if x == "r" else "") for x, value in row.items()]
-
-    def square() -> Iterable[list[tuple[Any, str]]]:
-        names = list(table.matrix.index)
-        sources = table.cells.set_index(["x1", "x2"])["source"].to_dict()
-        yield [(name, "") for name in [_corner(table, "shaded, see the sheet Notes"), *names]]
-        for a, values in zip(names, table.matrix.to_numpy().tolist(), strict=True):
-            kinds = [sources.get((a, b)) or sources.get((b, a), "reported") for b in names]
-            yield [(a, ""), *zip(values, kinds, strict=True)]
-
-    add_sheet("Matrix", "A", square())
-    add_sheet("Cells", "AB", listing(table.cells))
-    if len(table.changes):
-        add_sheet("Changes", "AB", listing(table.changes))
-    legend = [
-        "Orange cells in brackets are predicted by a model. They are not data and have no n.",
-        "Blue cells are pooled from several studies. Red ones were changed by a repair.",
-        f"In the sheet Cells, low and high bound {table.level:.0%} of what studies would report.",
-    ]
-    add_sheet("Notes", "A", ([(line, "")] for line in [*legend, *table.notes]))
-    book.save(path)

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
+from corrlib.checks import as_count, listed
 from corrlib.errors import CorrlibError
 from corrlib.findings.frame import as_names, name_key
 from corrlib.infilling import audit, draws, output, validity
-from corrlib.infilling.combine import Combined, listed
+from corrlib.infilling.combine import Combined
 from corrlib.models.table_network import Table, TableNetwork
 
 if TYPE_CHECKING:
@@ -169,8 +170,7 @@ class InfilledTable:
     def _draws(self, places: list[int], count: int, seed: int) -> np.ndarray:
         part = np.ix_(places, places)
         matrix, most = self.matrix.to_numpy()[part], MOST_DRAWN_CELLS // len(places) ** 2
-        if not 1 <= count <= most:
-            raise CorrlibError(f"count is {count:,}. For these variables, give 1 to {most:,}.")
+        count = as_count(count, "count", 1, most)
         if validity.smallest_eigenvalue(matrix) < validity.SINGULAR:
             raise CorrlibError(
                 "No valid matrix holds these variables' reported cells. Correct them, or ask for "

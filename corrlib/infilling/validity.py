@@ -1,6 +1,9 @@
 """Positive definite matrices: making one around fixed cells, or finding why none exists."""
 
+from functools import cache
+
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 # The smallest eigenvalue aimed for. It caps every variance inflation factor at 50.
 FLOOR = 0.02
@@ -84,7 +87,14 @@ def _lift(
 
     # Each step takes an eigendecomposition, so large matrices get fewer.
     options = {"maxfun": 120 if len(matrix) > 100 else 400, "ftol": 1e-7, "gtol": 1e-7}
-    return moved(minimize(cost, 0 * give, jac=True, method="L-BFGS-B", options=options).x)
+    # NumPy and SciPy each bring a pool of threads. Taking turns, they spin on each other's cores.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        return moved(minimize(cost, 0 * give, jac=True, method="L-BFGS-B", options=options).x)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def find_conflicts(matrix: np.ndarray, give: np.ndarray, blame: np.ndarray) -> list[list[int]]:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from corrlib.checks import NOT_TRAINED
 from corrlib.errors import CorrlibError
 from corrlib.findings.frame import Pairs, as_findings, as_pairs, index_names
 from corrlib.models.card import read_card, write_card
@@ -63,7 +64,7 @@ class MeanValueBaseline:
 
     def _fitted(self) -> pd.DataFrame:
         if self._totals is None:
-            raise CorrlibError("This model has not been trained. Call fit first.")
+            raise CorrlibError(NOT_TRAINED)
         return self._totals
 
 

@@ -7,6 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from corrlib.plots.canvas import AS_TYPED, canvas
+
 MOST_WITH_NAMES = 60
 LONGEST_LABEL = 32
 STUDY_COLOUR, POOLED_COLOUR, PREDICTED_COLOUR = "0.35", "black", "#0072B2"
@@ -34,12 +36,7 @@ def forest(
     """
     studies = studies.sort_values("r", kind="stable")
     count, named = len(studies), len(studies) <= MOST_WITH_NAMES
-    if ax is None:
-        import matplotlib.pyplot as plt
-
-        height = 1.8 + 0.2 * (count if named else 20)
-        figure, ax = plt.subplots(figsize=(6.4, height), layout="constrained")
-        plt.close(figure)  # left open, a notebook would show the figure twice
+    figure, ax = canvas(ax, (6.4, 1.8 + 0.2 * (count if named else 20)), "constrained")
     r, n = studies["r"].to_numpy(float), studies["n"].to_numpy(float)
     z = np.arctanh(r.clip(-0.9999, 0.9999))
     half = NormalDist().inv_cdf(0.975) / np.sqrt(np.where(n > 3, n, np.nan) - 3)
@@ -47,7 +44,7 @@ def forest(
     ax.hlines(places, np.tanh(z - half), np.tanh(z + half), STUDY_COLOUR, lw=1 if named else 0.5)
     ax.plot(r, places, "s", color=STUDY_COLOUR, markersize=4 if named else 1.5)
     ticks = dict(zip(places, map(_label, studies.to_dict("records")), strict=True)) if named else {}
-    ticks = ticks or {places.mean() if count else 0: f"{count or 'No':} studies"}
+    ticks = ticks or {places.mean() if count else 0: f"{count or 'No'} studies"}
     bottom = places.max(initial=0)
     if pooled is not None:
         bottom += 1.5
@@ -60,15 +57,13 @@ def forest(
         ax.plot(row["r"], bottom, "o", color=PREDICTED_COLOUR)
         ticks[bottom] = f"Predicted for a new study: {row['r']:z.2f}"
     ax.axvline(0, color="0.7", linewidth=0.8, zorder=0)
-    ax.set_yticks(list(ticks), list(ticks.values()), fontsize=9, parse_math=False, usetex=False)
+    ax.set_yticks(list(ticks), list(ticks.values()), fontsize=9, **AS_TYPED)
     ax.set_xticks([-1, -0.5, 0, 0.5, 1])
     ax.set(xlim=(-1, 1), ylim=(bottom + 1, -1), xlabel="Correlation, r")
     ax.tick_params(axis="y", length=0)
     ax.spines[["left", "top", "right"]].set_visible(False)
-    ax.set_title(title[:200], wrap=False, fontsize=10, loc="right", parse_math=False, usetex=False)
-    root = ax.get_figure(root=True)
-    assert root is not None
-    return root
+    ax.set_title(title[:200], wrap=False, fontsize=10, loc="right", **AS_TYPED)
+    return figure
 
 
 def _label(study: dict) -> str:

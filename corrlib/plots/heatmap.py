@@ -7,6 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from corrlib.plots.canvas import AS_TYPED, canvas
+
 # Both diverge from white and are safe for colour-blind readers.
 REPORTED_COLOURS, PREDICTED_COLOURS = "RdBu_r", "PuOr_r"
 MOST_WITH_NUMBERS = 14
@@ -44,14 +46,9 @@ def heatmap(
     values, predicted = matrix.to_numpy(float, copy=True), np.asarray(predicted, dtype=bool)
     np.fill_diagonal(values, np.nan)
     size = len(values)
-    if ax is None:
-        import matplotlib.pyplot as plt
-
-        side = 7.0 if groups is not None else float(np.clip(4.5 + 0.1 * size, 6, 18))
-        side = max(side, 2.5 + 0.5 * size) if size <= MOST_WITH_NUMBERS else side
-        figure, ax = plt.subplots(figsize=(side + 1.2, side), layout="compressed")
-        # Left open, a notebook would show the figure twice and a script would pile them up.
-        plt.close(figure)
+    side = 7.0 if groups is not None else float(np.clip(4.5 + 0.1 * size, 6, 18))
+    side = max(side, 2.5 + 0.5 * size) if size <= MOST_WITH_NUMBERS else side
+    figure, ax = canvas(ax, (side + 1.2, side), "compressed")
     ax.set_facecolor("0.85")
     ax.grid(False)
     scales = [("Reported r", ~predicted, REPORTED_COLOURS, 0.53)]
@@ -66,16 +63,14 @@ def heatmap(
         _name_groups(ax, list(groups))
     if size <= MOST_WITH_NUMBERS:
         _write_numbers(ax, values, predicted, limit)
-    root = ax.get_figure(root=True)
-    assert root is not None
-    return root
+    return figure
 
 
 def _label(ax: Axes, places: np.ndarray, labels: list[str], points: float) -> None:
     half = LONGEST_LABEL // 2
     # Cut the middle, because long names often differ only at the end ("... (Time 2)").
     labels = [s if len(s) <= LONGEST_LABEL else f"{s[:half]}…{s[1 - half :]}" for s in labels]
-    text = {"fontsize": points, "parse_math": False, "usetex": False}
+    text = {"fontsize": points, **AS_TYPED}
     slant = 45 if len(labels) <= 25 else 90
     ax.set_yticks(places, labels, minor=False, **text)
     ax.set_xticks(

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from html import escape
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from corrlib.findings.corpus import load_metabus, metabus_at_hand
-from corrlib.findings.frame import as_findings, as_pairs
+from corrlib.findings.frame import as_findings, as_pairs, index_spellings
 from corrlib.findings.pooling import by_study, pool_studies
 from corrlib.search.names import cues, match
 from corrlib.text.wording import relate
@@ -69,12 +70,10 @@ class Evidence:
         if len(r) == 1:
             line = f"1 study reports r = {r.iloc[0]:z.2f}"
         else:
-            weighted = n.notna().all()
+            weights, how = (n, " weighted by n") if n.notna().all() else (None, "")
             line = (
                 f"{len(r):,} studies report r from {r.min():z.2f} to {r.max():z.2f}, with a mean "
-                f"of {np.average(r, weights=n if weighted else None):z.2f}"
-                + " weighted by n"
-                * bool(weighted)
+                f"of {np.average(r, weights=weights):z.2f}{how}"
             )
         line += f" (total n = {n.sum():,.0f})" if n.notna().all() else ""
         return line + (f". Not counted: {left_out}." if len(self.opposites) else ".")
@@ -88,9 +87,7 @@ class Evidence:
     def __repr__(self) -> str:
         return f"{self.x1} with {self.x2}: {self.summary()}"
 
-    def _repr_html_(self) -> Any:
-        from html import escape
-
+    def _repr_html_(self) -> str:
         table = self.findings.to_html(index=False, max_rows=20) if len(self.findings) else ""
         return f"<p>{escape(repr(self))}</p>{table}"
 
@@ -113,8 +110,7 @@ def evidence(x1: str, x2: str, findings: pd.DataFrame | None = None) -> Evidence
     """
     x1, x2 = as_pairs([(x1, x2)]).iloc[0]
     findings = load_metabus() if findings is None else as_findings(findings)
-    codes, names = pd.concat([findings["x1"], findings["x2"]]).factorize()
-    ends = codes.reshape(2, -1)
+    names, ends = index_spellings(findings)
     cued = np.array([names.str.lower().str.contains(cues(name)) for name in (x1, x2)], bool)
     near = np.unique(ends[:, _links(cued, ends) | _links(cued[::-1], ends)])
     closeness = np.zeros((2, len(names)))

@@ -2,16 +2,16 @@
 
 import warnings
 from collections.abc import Iterable
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from corrlib.checks import as_count, listed
 from corrlib.errors import CorrlibError, CorrlibWarning
 from corrlib.findings.corpus import load_metabus
-from corrlib.findings.frame import as_names, as_pairs, name_key, paper_ids
+from corrlib.findings.frame import as_names, as_pairs, index_spellings, name_key, paper_ids
 from corrlib.models import as_predictor
 from corrlib.search import rules
 from corrlib.search.names import gist, match
@@ -71,14 +71,13 @@ def suggest(
     """
     if rank not in rules.RANKS:
         raise CorrlibError(f"rank is {rank!r}. Use one of {', '.join(rules.RANKS)}.")
-    if not isinstance(top, Integral) or not 1 <= top <= MAX_TOP:
-        raise CorrlibError(f"top is {top!r}. Give a whole number from 1 to {MAX_TOP:,}.")
+    top, min_papers = as_count(top, "top", 1, MAX_TOP), as_count(min_papers, "min_papers")
     if variables is None and tested is None:
         tested = load_metabus()
     done = as_pairs([] if tested is None else tested, "tested")
-    own = [] if variables is None else _listed(variables, "variables")
+    own = [] if variables is None else _as_list(variables, "variables")
     pool = _in_use(done, tested, min_papers) if variables is None else own
-    focus = pool if against is None else _listed(against, "against")
+    focus = pool if against is None else _as_list(against, "against")
     names, sides = _arrange(focus, pool)
     model = as_predictor(model, "suggest")
 
@@ -115,7 +114,7 @@ def suggest(
     return best
 
 
-def _listed(names: Any, source: str) -> list[str]:
+def _as_list(names: Any, source: str) -> list[str]:
     if isinstance(names, pd.DataFrame):
         raise CorrlibError(
             f"{source} is a DataFrame. Give a list of names, such as list(frame.columns), or pass "
@@ -161,9 +160,8 @@ def _arrange(left: list[str], right: list[str]) -> tuple[list[str], tuple[int, i
 
 
 def _exclusions(names: list[str], done: pd.DataFrame) -> Exclusions:
-    codes, studied = pd.concat([done["x1"], done["x2"]]).factorize()
-    ends = codes.reshape(2, -1)
-    links = (np.ones(len(codes), bool), (ends.ravel(), ends[::-1].ravel()))
+    studied, ends = index_spellings(done)
+    links = (np.ones(ends.size, bool), (ends.ravel(), ends[::-1].ravel()))
     close = match(names, [*names, *studied], _BUDGET + 3 * len(names)).astype(bool).tocsr()
     # Leaving out a pair too many costs little, so "Job design: Autonomy (JDS)" counts as autonomy.
     bare = [core(read_name(name).text) for name in studied]
@@ -176,9 +174,8 @@ def _warn_of_unpaired(names: list[str], has_candidate: np.ndarray, own: list[str
     keys = {name_key(name) for name in own}
     unpaired = [names[k] for k in np.flatnonzero(~has_candidate) if name_key(names[k]) in keys]
     if unpaired:
-        more = f" and {len(unpaired) - 10:,} more" if len(unpaired) > 10 else ""
         warnings.warn(
-            f"No pair is left for {', '.join(map(repr, unpaired[:10]))}{more}: each is already "
+            f"No pair is left for {listed(unpaired, 10)}: each is already "
             "tested, or joins two wordings of one variable.",
             CorrlibWarning,
             stacklevel=3,

@@ -12,19 +12,12 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from corrlib.checks import NOT_TRAINED, as_count
 from corrlib.errors import CorrlibError
-from corrlib.findings.frame import Pairs, as_pairs
+from corrlib.findings.frame import Pairs, as_pairs, index_spellings, join_findings
 from corrlib.models.card import read_card, write_card
 from corrlib.models.folder import read_settings, write_folder
-from corrlib.models.paper.recipe import (
-    Examples,
-    Recipe,
-    as_count,
-    grow_tree,
-    hold_out,
-    index_pairs,
-    join,
-)
+from corrlib.models.paper.recipe import Examples, Recipe, grow_tree, hold_out
 from corrlib.models.paper.trained import Trained
 from corrlib.storage import atomic_path, cache_dir, checksum
 from corrlib.text.vectors import credit
@@ -111,7 +104,7 @@ class PaperCommittee:
 
         Each member holds out a tenth of its own replicate, so `validation` joins `train`.
         """
-        findings = join(train, validation)
+        findings = join_findings(train, validation)
         examples = Examples.of(findings, self.vocabulary)
         # What the members learn from. The vectors' last digits vary between runs and machines.
         words = (self.vocabulary.source, self.vocabulary.punctuation, examples.tree.table.shape[1])
@@ -135,11 +128,11 @@ class PaperCommittee:
 
     def predict_members(self, pairs: Pairs) -> np.ndarray:
         """Each member's prediction, shape (members, pairs). A linear output can pass 1."""
-        members, (names, places) = self.members(), index_pairs(as_pairs(pairs))
-        tree = grow_tree(names, self.vocabulary)
+        members, (names, ends) = self.members(), index_spellings(as_pairs(pairs))
+        tree = grow_tree(names.tolist(), self.vocabulary)
         bar = tqdm(members, "Asking members", len(self._files), leave=False, disable=None)
         networks = (member.network for member in bar)
-        return np.array([each.compare_pairs(each.encode_names(tree), places) for each in networks])
+        return np.array([each.compare_pairs(each.encode_names(tree), ends.T) for each in networks])
 
     def predict(self, pairs: Pairs) -> pd.DataFrame:
         """Return x1, x2, the members' mean (r, kept within -1 to 1) and their disagreement.
@@ -173,7 +166,7 @@ class PaperCommittee:
 
     def _paths(self) -> list[Path]:
         if not self._files:
-            raise CorrlibError("This model has not been trained. Call fit first.")
+            raise CorrlibError(NOT_TRAINED)
         for path, expected in self._files.items():
             if not path.is_file() or checksum(path) != expected:
                 raise CorrlibError(

@@ -6,11 +6,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from corrlib.checks import NOT_TRAINED
 from corrlib.errors import CorrlibError
-from corrlib.findings.frame import Pairs, as_pairs
+from corrlib.findings.frame import Pairs, as_pairs, index_spellings, join_findings
 from corrlib.models.card import read_card, write_card
 from corrlib.models.folder import read_settings, write_folder
-from corrlib.models.paper.recipe import Examples, Recipe, grow_tree, hold_out, index_pairs, join
+from corrlib.models.paper.recipe import Examples, Recipe, grow_tree, hold_out
 from corrlib.models.paper.trained import Trained
 from corrlib.text.vectors import credit
 from corrlib.text.words import Vocabulary
@@ -67,7 +68,7 @@ class PaperNetwork:
     @property
     def trained(self) -> Trained:
         if self._trained is None:
-            raise CorrlibError("This model has not been trained. Call fit first.")
+            raise CorrlibError(NOT_TRAINED)
         return self._trained
 
     @property
@@ -77,23 +78,23 @@ class PaperNetwork:
 
     def fit(self, train: pd.DataFrame, validation: pd.DataFrame | None = None) -> Self:
         """Train, and keep the best epoch. Without `validation`, a tenth of `train` serves."""
-        findings = join(train, validation)
+        findings = join_findings(train, validation)
         examples, rows = Examples.of(findings, self.vocabulary), np.arange(len(findings))
-        if len(findings) > len(train):
+        if 0 < len(train) < len(findings):
             fitting, held = rows[: len(train)], rows[len(train) :]
         else:
             fitting, held = hold_out(rows, np.random.default_rng(self.recipe.seed))
         self._trained = Trained.fit(self.recipe, examples, fitting, held)
         self.encoded = {}
-        self._encode(index_pairs(findings)[0])
+        self._encode(index_spellings(findings)[0].tolist())
         self.card = write_card(type(self), findings, credit=credit(self.vocabulary.source))
         return self
 
     def predict(self, pairs: Pairs) -> pd.DataFrame:
         """Return x1, x2 and the predicted r, one row for each pair."""
         trained, pairs = self.trained, as_pairs(pairs)[["x1", "x2"]]
-        names, places = index_pairs(pairs)
-        return pairs.assign(r=trained.network.compare_pairs(self._encode(names), places))
+        names, ends = index_spellings(pairs)
+        return pairs.assign(r=trained.network.compare_pairs(self._encode(names.tolist()), ends.T))
 
     def _encode(self, names: list[str]) -> np.ndarray:
         # Reading names is nine tenths of a prediction's work, so each is read only once.

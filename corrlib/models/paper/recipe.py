@@ -1,14 +1,14 @@
 """The settings of one network, and the findings in the form that it trains on."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from corrlib.checks import as_count
 from corrlib.errors import CorrlibError
-from corrlib.findings.frame import as_findings
+from corrlib.findings.frame import index_spellings, study_codes
 from corrlib.models.paper.batches import PrefixTree
 from corrlib.text.words import Vocabulary
 
@@ -41,33 +41,10 @@ class Recipe:
                 object.__setattr__(self, name, as_count(getattr(self, name), name, least))
 
 
-def as_count(value: object, name: str, least: int = 1) -> int:
-    """Check a setting that must be a whole number."""
-    if not isinstance(value, Integral) or int(value) < least:
-        raise CorrlibError(f"{name} is {value!r}. Use a whole number of at least {least}.")
-    return int(value)
-
-
-def index_pairs(pairs: pd.DataFrame) -> tuple[list[str], np.ndarray]:
-    """A frame's distinct names, and each row's two places among them, shape (rows, 2)."""
-    codes, names = pd.concat([pairs["x1"], pairs["x2"]]).factorize()
-    return names.tolist(), codes.reshape(2, -1).T
-
-
 def grow_tree(names: list[str], vocabulary: Vocabulary) -> PrefixTree:
     """The tree of some names, whose new words are looked up on the way."""
     indices = vocabulary.indices(names)
     return PrefixTree(indices, vocabulary.table)
-
-
-def join(train: pd.DataFrame, validation: pd.DataFrame | None) -> pd.DataFrame:
-    """Check the arguments of ``fit``, and return their findings as one frame."""
-    parts = [as_findings(train, "train")]
-    if len(train) < 2:
-        raise CorrlibError(f"train has {len(train)} findings. Give at least two.")
-    if validation is not None:
-        parts.append(as_findings(validation, "validation"))
-    return pd.concat(parts, ignore_index=True)
 
 
 def hold_out(rows: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -89,12 +66,13 @@ class Examples:
     @classmethod
     def of(cls, findings: pd.DataFrame, vocabulary: Vocabulary) -> Self:
         """Look up the words of checked findings."""
-        names, pairs = index_pairs(findings)
-        tree = grow_tree(names, vocabulary)
+        if len(findings) < 2:
+            raise CorrlibError(f"train has {len(findings)} findings. Give at least two.")
+        names, ends = index_spellings(findings)
+        tree = grow_tree(names.tolist(), vocabulary)
         if len(vocabulary.table) == 1:
             raise CorrlibError(
                 f"{vocabulary.source} has a vector for none of the words in train. "
                 "Check the columns x1 and x2, or choose other vectors."
             )
-        studies = findings.groupby(["paper", "study"], dropna=False, sort=False).ngroup()
-        return cls(tree, pairs, findings["r"].to_numpy(np.float32), studies.to_numpy())
+        return cls(tree, ends.T, findings["r"].to_numpy(np.float32), study_codes(findings))

@@ -17,19 +17,19 @@ _BATCH = 1024
 _LEXICON_BATCH = 256
 
 
-def index_texts(pairs: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
+def index_texts(pairs: pd.DataFrame) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarray]:
     """The distinct plain texts of pairs, and for each row their positions i, j and its sign."""
     names, i, j = index_names(pairs)
     texts, places, signs = read_names(names)
-    return texts, pd.DataFrame({"i": places[i], "j": places[j], "sign": signs[i] * signs[j]})
+    return texts, places[i], places[j], signs[i] * signs[j]
 
 
 def read_names(names: Sequence[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
     """The distinct plain texts of names, and each name's position among them and sign."""
     check_size(len(names), MOST_NAMES, "names")
     readings = [read_name(name) for name in names]
-    places, texts = pd.Index([reading.text for reading in readings], dtype=object).factorize()
-    return list(texts), places, np.array([reading.sign for reading in readings], np.float32)
+    places, texts = pd.factorize(np.array([reading.text for reading in readings], object))
+    return texts.tolist(), places, np.array([reading.sign for reading in readings], np.float32)
 
 
 @cache

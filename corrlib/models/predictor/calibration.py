@@ -7,11 +7,10 @@ variance has two parts: doubt about that study's true correlation, and sampling 
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
-from corrlib.findings.pooling import fisher
+from corrlib.findings.fisher import TYPICAL_N, fisher, new_study_scale, t_reach
+from corrlib.models.predictor.committee import Answers
 
-_USUAL_N = 150
 _NEGATIVES = 0.525  # a half, with a margin for the next sample of papers
 _MOST_LEAN = 0.04
 
@@ -31,12 +30,12 @@ class Calibration:
     typical_n: float
 
     @classmethod
-    def fit(cls, answers: pd.DataFrame, r: np.ndarray, n: np.ndarray) -> "Calibration":
+    def fit(cls, answers: Answers, r: np.ndarray, n: np.ndarray) -> "Calibration":
         """Maximise the likelihood, then widen or narrow until 90% intervals cover 90%."""
         from scipy import optimize, stats
 
         given = n[~np.isnan(n)]
-        typical_n = float(np.median(given)) if len(given) else _USUAL_N
+        typical_n = float(np.median(given)) if len(given) else TYPICAL_N
         z, clues = fisher(r), _clues(answers)
         start = np.r_[1.0, np.log(0.2), np.zeros(clues.shape[1] - 1), np.log(3.0)]
 
@@ -55,10 +54,11 @@ class Calibration:
         found = optimize.minimize(cost, start, method="BFGS", jac="3-point", tol=1e-8)
         best = build(found.x.round(4))
         trials = [replace(best, lean=lean) for lean in np.linspace(0, _MOST_LEAN, 17).tolist()]
-        negative = answers[r <= -0.1]
-        enough = (t for t in trials if (t(negative)["z"] < 0).sum() >= _NEGATIVES * len(negative))
+        negative = r <= -0.1
+        wanted = _NEGATIVES * negative.sum()
+        enough = (trial for trial in trials if (trial(answers)["z"][negative] < 0).sum() >= wanted)
         best = next(enough, trials[-1])
-        errors = abs(z - best(answers)["centre"].to_numpy())
+        errors = abs(z - best(answers)["centre"])
 
         def widen(step: float) -> Calibration:
             return replace(best, doubt=[best.doubt[0] + step, *best.doubt[1:]])
@@ -69,28 +69,25 @@ class Calibration:
 
         return widen(min(np.linspace(-1, 1, 201).tolist(), key=miss))
 
-    def __call__(self, answers: pd.DataFrame) -> pd.DataFrame:
+    def __call__(self, answers: Answers) -> Answers:
         """The answers with their distribution's centre and z_sd, and z, the guess to report."""
         centre = self._centre(answers)
         z = centre - self.lean * np.exp(-((centre / 0.12) ** 2))
-        return answers.assign(centre=centre, z=z, z_sd=np.exp(_clues(answers) @ self.doubt))
+        return answers | {"centre": centre, "z": z, "z_sd": np.exp(_clues(answers) @ self.doubt)}
 
-    def _centre(self, answers: pd.DataFrame) -> np.ndarray:
-        return self.shrink * fisher(answers["r"].to_numpy())
+    def _centre(self, answers: Answers) -> np.ndarray:
+        return self.shrink * fisher(answers["r"])
 
     def half_width(self, z_sd: np.ndarray, n: np.ndarray, level: float) -> np.ndarray:
-        from scipy.special import stdtrit
-
-        return stdtrit(self.degrees, 0.5 + level / 2) * self._scale(z_sd, n)
+        return t_reach(level, self.degrees) * self._scale(z_sd, n)
 
     def _scale(self, z_sd: np.ndarray, n: np.ndarray) -> np.ndarray:
-        sampling = 1 / np.maximum(np.nan_to_num(n, nan=self.typical_n) - 3, 1)
-        return np.sqrt((z_sd**2 + sampling) * (self.degrees - 2) / self.degrees)
+        return new_study_scale(z_sd, np.nan_to_num(n, nan=self.typical_n), self.degrees)
 
 
-def _clues(answers: pd.DataFrame) -> np.ndarray:
+def _clues(answers: Answers) -> np.ndarray:
     """What tells that a prediction is less sure."""
-    size, cosine = answers["r"].abs(), answers["cosine"]
+    size, cosine = abs(answers["r"]), answers["cosine"]
     expected = [np.log(answers["spread"] / 0.15), np.log(0.5 + 10 * answers["discord"])]
     unknown = [1 - answers["familiarity"], 1 - answers["other_familiarity"]]
-    return np.column_stack([np.ones(len(answers)), size**0.5, size, cosine, *expected, *unknown])
+    return np.column_stack([np.ones(len(size)), size**0.5, size, cosine, *expected, *unknown])

@@ -6,13 +6,16 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from tqdm import tqdm
 
 from corrlib.models.predictor.inputs import Described
 from corrlib.models.runtime import Graph
 
 _BLOCK = 1024
+_SAID = ("r", "disagreement", "discord", "spread", "cosine")
+
+Answers = dict[str, np.ndarray]
+"""Named arrays, with one value in each for every pair."""
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,9 @@ class Committee:
 
     def ask(
         self, described: Described, familiarity: np.ndarray, i: np.ndarray, j: np.ndarray
-    ) -> pd.DataFrame:
+    ) -> Answers:
         """For pairs of texts: the members' mean r, and the clues to how far it can be trusted."""
-        vectors, answers = self.vectors(described), np.empty((len(i), 5))
+        vectors, answers = self.vectors(described), np.empty((len(i), len(_SAID)))
         starts = range(0, len(i), _BLOCK)
         for start in tqdm(starts, desc="Predicting", delay=2, leave=False, disable=None):
             block = slice(start, start + _BLOCK)
@@ -39,8 +42,9 @@ class Committee:
             said = self.compare(vectors[i[block]], vectors[j[block]], likeness)[0]
             answers[block] = np.column_stack([said, likeness[:, 0]])
         known = np.sort([familiarity[i], familiarity[j]], axis=0)
-        frame = pd.DataFrame(answers, columns=["r", "disagreement", "discord", "spread", "cosine"])
-        return frame.assign(familiarity=known[0], other_familiarity=known[1])
+        return dict(
+            zip(_SAID, answers.T, strict=True), familiarity=known[0], other_familiarity=known[1]
+        )
 
     def save(self, folder: Path, name: str) -> None:
         for part, graph in vars(self).items():

@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from corrlib.checks import NOT_TRAINED, as_count, check_share
 from corrlib.errors import CorrlibError
-from corrlib.findings.frame import Pairs, as_findings, as_names, as_pairs, check_size, paper_ids
-from corrlib.findings.pooling import fisher
+from corrlib.findings.fisher import fisher
+from corrlib.findings.frame import Pairs, as_names, as_pairs, check_size, join_findings, paper_ids
 from corrlib.findings.scoring import score
 from corrlib.models.card import read_card, write_card
 from corrlib.models.folder import read_settings, write_folder
 from corrlib.models.predictor.batches import index_texts, read_names
 from corrlib.models.predictor.calibration import Calibration
-from corrlib.models.predictor.committee import Committee
+from corrlib.models.predictor.committee import Answers, Committee
 from corrlib.models.predictor.familiarity import FAMILIAR, Familiarity
 from corrlib.models.predictor.inputs import Describer
 from corrlib.models.predictor.prior import Prior
@@ -71,12 +72,13 @@ class Predictor:
         folds: int = 5,
         table_steps: int = STEPS,
     ) -> None:
-        self.settings = {"seed": seed, "teams": teams, "epochs": epochs, "folds": folds}
-        self.settings["table_steps"] = table_steps
-        for (name, value), least in zip(self.settings.items(), (0, 1, 1, 2, 0), strict=True):
-            if not isinstance(value, int | np.integer) or value < least:
-                raise CorrlibError(f"{name} is {value!r}. Give a whole number from {least} up.")
-            self.settings[name] = int(value)
+        self.settings = {
+            "seed": as_count(seed, "seed", 0),
+            "teams": as_count(teams, "teams"),
+            "epochs": as_count(epochs, "epochs"),
+            "folds": as_count(folds, "folds", 2),
+            "table_steps": as_count(table_steps, "table_steps", 0),
+        }
         self.card = ""
 
     def fit(self, train: pd.DataFrame, validation: pd.DataFrame | None = None) -> Self:
@@ -93,9 +95,7 @@ class Predictor:
             training studies, as in the split by row, further networks are trained at length to
             answer for pairs inside those studies.
         """
-        parts = [as_findings(train, "train")]
-        parts += [] if validation is None else [as_findings(validation, "validation")]
-        findings = pd.concat(parts, ignore_index=True)
+        findings = join_findings(train, validation)
         if not FEWEST_FINDINGS <= len(findings) <= MOST_FINDINGS:
             raise CorrlibError(
                 f"There are {len(findings):,} findings to train on, and training takes "
@@ -112,7 +112,7 @@ class Predictor:
         seed, teams, epochs, folds, table_steps = self.settings.values()
         folds, recipe = min(folds, paper_ids(findings).nunique()), replace(GENERAL, epochs=epochs)
         trainer = Trainer(findings, seed)
-        rows, given = trainer.rows, len(parts[0])
+        rows, given = trainer.rows, len(train)
         within = rows["study"][given:].isin(rows["study"][:given]).mean() > 0.5
         half = (teams + 1) // 2
         with tqdm(total=folds + teams + within * half, desc="Training teams", disable=None) as bar:
@@ -130,7 +130,8 @@ class Predictor:
         self._describer, self._familiarity = trainer.describer, Familiarity.fit(trainer.texts, rows)
         self._committee, self._recall, self._calibration = committee, recall, calibration
         held_out = self._report(calibration(unseen), rows["sign"].to_numpy(), n, 0.9)
-        self.card = write_card(type(self), findings, _scores(findings, held_out), _CREDIT)
+        scores = _scores(findings, pd.DataFrame(held_out))
+        self.card = write_card(type(self), findings, scores, _CREDIT)
         return self
 
     def predict(self, pairs: Pairs, level: float = 0.9, n: float | None = None) -> pd.DataFrame:
@@ -156,19 +157,19 @@ class Predictor:
             name, and familiar says whether it reaches 0.6.
         """
         pairs = as_pairs(pairs)
-        if not 0 < level < 1:
-            raise CorrlibError(f"level is {level}. Give a share between 0 and 1, such as 0.9.")
+        check_share(level, "level")
         if n is not None and not n >= 4:
             raise CorrlibError(f"n is {n}. An interval needs a sample of at least 4.")
         check_size(len(pairs), MOST_PAIRS, "pairs")
-        texts, rows = index_texts(pairs)
+        texts, i, j, sign = index_texts(pairs)
         # Each unordered pair is answered once.
-        i, j = np.sort(rows[["i", "j"]].to_numpy(np.int64), axis=1).T
-        back, distinct = pd.factorize(i * len(texts) + j)
-        answers = self._estimate(texts, *np.divmod(distinct, max(1, len(texts)))).take(back)
+        back, distinct = pd.factorize(np.minimum(i, j) * len(texts) + np.maximum(i, j))
+        answers = self._estimate(texts, *np.divmod(distinct, max(1, len(texts))))
+        answers = {part: values[back] for part, values in answers.items()}
         sizes = np.broadcast_to(pairs.get("n", np.nan) if n is None else n, len(pairs))
-        report = self._report(answers, rows["sign"].to_numpy(), sizes.astype(float), level)
-        return pd.concat([pairs[["x1", "x2"]], report.set_axis(pairs.index)], axis=1)
+        report = self._report(answers, sign, sizes.astype(float), level)
+        names = {side: pairs[side].array for side in ("x1", "x2")}
+        return pd.DataFrame(names | report, pairs.index)
 
     def prior(self, names: Iterable[str]) -> Prior:
         """The predictions for all pairs of `names`, as square arrays r, z_sd and similarity."""
@@ -227,28 +228,26 @@ class Predictor:
         model.tables, model.card = TableNetwork.load(folder), read_card(folder)
         return model
 
-    def _estimate(self, texts: Sequence[str], i: np.ndarray, j: np.ndarray) -> pd.DataFrame:
+    def _estimate(self, texts: Sequence[str], i: np.ndarray, j: np.ndarray) -> Answers:
         self._check_fitted()
         described, familiarity = self._describer(texts), self._familiarity(texts)
         answers = self._calibration(self._committee.ask(described, familiarity, i, j))
         if self._recall:
             r = self._recall.ask(texts, described, i, j)
-            answers.loc[r.index, "z"] = answers.loc[r.index, "centre"] = fisher(r.to_numpy())
+            answers["z"][r.index] = answers["centre"][r.index] = fisher(r)
         return answers
 
-    def _report(
-        self, answers: pd.DataFrame, sign: np.ndarray, n: np.ndarray, level: float
-    ) -> pd.DataFrame:
-        z, centre = answers[["z", "centre"]].to_numpy().T * sign
-        reach = self._calibration.half_width(answers["z_sd"].to_numpy(), n, level)
+    def _report(self, answers: Answers, sign: np.ndarray, n: np.ndarray, level: float) -> Answers:
+        z, centre = answers["z"] * sign, answers["centre"] * sign
+        reach = self._calibration.half_width(answers["z_sd"], n, level)
         low, high = np.minimum(z, centre - reach), np.maximum(z, centre + reach)
         bounds = {"r": np.tanh(z), "low": np.tanh(low), "high": np.tanh(high)}
-        trust = {part: answers[part].to_numpy() for part in ("z_sd", "disagreement", "familiarity")}
-        return pd.DataFrame(bounds | trust | {"familiar": trust["familiarity"] >= FAMILIAR})
+        trust = {part: answers[part] for part in ("z_sd", "disagreement", "familiarity")}
+        return bounds | trust | {"familiar": trust["familiarity"] >= FAMILIAR}
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "_calibration"):
-            raise CorrlibError("This model has not been trained. Call fit first.")
+            raise CorrlibError(NOT_TRAINED)
 
 
 def _scores(findings: pd.DataFrame, held_out: pd.DataFrame) -> str:

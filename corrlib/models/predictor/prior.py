@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
+
+from corrlib.models.predictor.committee import Answers
 
 
 class Prior(NamedTuple):
@@ -19,13 +20,13 @@ class Prior(NamedTuple):
         cls,
         places: np.ndarray,
         signs: np.ndarray,
-        estimate: Callable[[np.ndarray, np.ndarray], pd.DataFrame],
+        estimate: Callable[[np.ndarray, np.ndarray], Answers],
     ) -> Self:
         """Ask `estimate` for z, z_sd and cosine of each pair of `places`, and mirror them."""
         i, j = np.triu_indices(len(places))
         answers = estimate(places[i], places[j])
         squares = np.empty((3, len(places), len(places)))
-        squares[:, i, j] = squares[:, j, i] = answers[["z", "z_sd", "cosine"]].to_numpy().T
+        squares[:, i, j] = squares[:, j, i] = answers["z"], answers["z_sd"], answers["cosine"]
         turn = np.outer(signs, signs)
         r = np.tanh(squares[0]) * turn
         np.fill_diagonal(r, 1)

@@ -40,7 +40,7 @@ class Recall:
         described, met = in_study(texts, described, met)
         unused = np.zeros(len(described.inputs))
         answers = self.committee.ask(described, unused, met["i"].to_numpy(), met["j"].to_numpy())
-        return answers["r"].groupby(met["pair"]).mean()
+        return pd.Series(answers["r"]).groupby(met["pair"]).mean()
 
     def save(self, folder: Path) -> None:
         self.committee.save(folder, "recall")

@@ -10,7 +10,7 @@ from corrlib.models.memory import keep_freed_memory
 from corrlib.models.predictor import networks
 from corrlib.models.predictor.batches import index_texts, lexicon_findings, make_batches, read_names
 from corrlib.models.predictor.calibration import Calibration
-from corrlib.models.predictor.committee import Committee
+from corrlib.models.predictor.committee import Answers, Committee
 from corrlib.models.predictor.familiarity import Familiarity
 from corrlib.models.predictor.inputs import Described, Describer
 from corrlib.models.predictor.prior import Prior
@@ -26,8 +26,8 @@ class Trainer:
         keep_freed_memory()
         self.rng = np.random.default_rng(seed)
         both = pd.concat([findings[["x1", "x2", "r"]], lexicon_findings()], ignore_index=True)
-        self.texts, rows = index_texts(both)
-        rows["r"] = both["r"] * rows["sign"]
+        self.texts, i, j, sign = index_texts(both)
+        rows = pd.DataFrame({"i": i, "j": j, "sign": sign, "r": both["r"] * sign})
         paper = paper_ids(findings).factorize()[0]
         study = findings.assign(paper=paper).groupby(["paper", "study"], dropna=False).ngroup()
         self.rows = rows[: len(findings)].assign(paper=paper, study=study.to_numpy())
@@ -46,7 +46,7 @@ class Trainer:
         marked = in_study(self.texts, self.described, self.rows)
         return Recall.fit(self._export(recipe, teams, done, *marked), self.texts, self.rows)
 
-    def cross_fit(self, recipe: Recipe, folds: int, done: Callable[[], object]) -> pd.DataFrame:
+    def cross_fit(self, recipe: Recipe, folds: int, done: Callable[[], object]) -> Answers:
         """Answer for every finding with a team of scouts that did not see its paper."""
         papers = self.rng.permutation(self.rows["paper"].max() + 1)
         self.rows["fold"] = papers[self.rows["paper"]] % folds
@@ -58,9 +58,9 @@ class Trainer:
             familiarity[asked] = Familiarity.fit(self.texts, seen)([self.texts[k] for k in asked])
             self.scouts.append((Committee(*map(networks.forward, models)), familiarity))
             found = self._ask(-1, unseen["i"].to_numpy(), unseen["j"].to_numpy())
-            answers.append(found.set_axis(unseen.index))
+            answers.append(pd.DataFrame(found, unseen.index))
             done()
-        return pd.concat(answers).sort_index()
+        return {part: values.to_numpy() for part, values in pd.concat(answers).sort_index().items()}
 
     def priors(self, calibration: Calibration) -> Callable[[Sequence[str], int], Prior]:
         """The prior of a fold's names, from the scouts that did not see that fold."""
@@ -94,7 +94,7 @@ class Trainer:
         batches = make_batches(rows, taught, described, recipe, self.rng)
         return networks.train(recipe, described.inputs, batches, self.rng)
 
-    def _ask(self, fold: int, i: np.ndarray, j: np.ndarray) -> pd.DataFrame:
+    def _ask(self, fold: int, i: np.ndarray, j: np.ndarray) -> Answers:
         committee, familiarity = self.scouts[fold]
         used, places = np.unique([i, j], return_inverse=True)
         return committee.ask(self.described.take(used), familiarity[used], *places)

@@ -6,13 +6,11 @@ from itertools import groupby
 
 import numpy as np
 
-from corrlib.findings.pooling import fisher
+from corrlib.findings.fisher import fisher, new_study_scale, t_reach, t_scale
 from corrlib.models.table_network import examples
 from corrlib.models.table_network.examples import Study
 from corrlib.models.table_network.inputs import DEGREES, Table
 
-# The scale of a Student's t whose standard deviation is 1.
-SCALE_PER_SD = ((DEGREES - 2) / DEGREES) ** 0.5
 # With fewer errors than this, a calibration would be noise, and the default stays.
 FEWEST_ERRORS = 100
 
@@ -27,15 +25,13 @@ class Calibration:
 
 
 def quantile(level: float) -> float:
-    """How many scales on either side of a prediction hold a share `level` of the errors."""
-    from scipy.special import stdtrit
-
-    return float(stdtrit(DEGREES, 0.5 + level / 2))
+    """`t_reach` for the network's errors."""
+    return t_reach(level, DEGREES)
 
 
 def new_study(between: float | np.ndarray, n: np.ndarray) -> np.ndarray:
     """The squared scale of a new study's own departure from the average z."""
-    return (between**2 + 1 / np.maximum(n - 3, 1)) * SCALE_PER_SD**2
+    return new_study_scale(between, n, DEGREES) ** 2
 
 
 def calibrate(
@@ -66,7 +62,7 @@ def calibrate(
     for study, other, r in examples.neighbours(studies, studies, 1):
         gaps = (fisher(r) - fisher(study.table[0]))[np.triu(np.isfinite(r + study.table[0]))]
         sampling = sum(new_study(0, side.table[1, 0, 0]) for side in (study, other))
-        repeats.append(((gaps / reach) ** 2 - sampling) / (2 * SCALE_PER_SD**2))
+        repeats.append(((gaps / reach) ** 2 - sampling) / (2 * t_scale(1, DEGREES) ** 2))
     between = max(_enough(repeats, usual.between**2) ** 0.5, 0.02)
 
     across = []

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from corrlib.findings.fisher import TYPICAL_N, fisher
 from corrlib.findings.frame import index_names, paper_ids
-from corrlib.findings.pooling import fisher
 from corrlib.models.table_network.inputs import Table, network_inputs
 
-TYPICAL_N = 150.0
 # A batch holds tables of one size, so nothing is padded. Larger tables give a random part.
 SIZES = np.array([3, 4, 5, 6, 8, 10, 12, 14, 17, 20, 24, 32])
 CELLS_PER_BATCH = 2400

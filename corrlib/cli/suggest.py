@@ -1,20 +1,13 @@
-"""``corrlib suggest``, ``corrlib evidence`` and ``corrlib plan``."""
+"""``corrlib suggest``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 import corrlib
 from corrlib.cli.common import CsvOption, ModelOption, note, print_table
 from corrlib.cli.read import Reading, read_files, with_reading_options
-from corrlib.errors import CorrlibError
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-First = Annotated[str, typer.Argument(metavar="A", help="One variable's name.")]
-Second = Annotated[str, typer.Argument(metavar="B", help="The other's.")]
 
 
 @with_reading_options
@@ -80,68 +73,6 @@ def suggest(
         print_table(best if csv else best[["x1", "x2", "r", "low", "high", "disagreement"]], csv)
 
 
-@with_reading_options
-def evidence(
-    first: First,
-    second: Second,
-    findings: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="Look here, and not in metaBUS.")
-    ] = None,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save a forest plot: .png, .svg or .pdf.")
-    ] = None,
-    csv: CsvOption = False,
-    *,
-    reading: Reading,
-) -> None:
-    """List the findings on a pair of variables and its close wordings, and pool them."""
-    from corrlib.storage import atomic_path
-
-    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise CorrlibError(f"--plot is {plot}. Give a name that ends in .png, .svg or .pdf.")
-    found = corrlib.evidence(first, second, read_files(findings, reading) if findings else None)
-    if csv or len(found.findings):
-        print_table(found.findings if csv else _readable(found.findings), csv)
-    say = note if csv else print
-    say(found.summary())
-    pooled = found.pooled
-    if pooled is not None and pooled["k"] > 1:
-        r, low, high, method = pooled[["r", "low", "high", "method"]]
-        say(f"Pooled ({method}): r = {r:z.2f}, 95% confidence interval {low:z.2f} to {high:z.2f}.")
-    if plot:
-        with atomic_path(plot) as staged:
-            found.plot().savefig(staged, dpi=150)
-
-
-def plan(
-    first: First,
-    second: Second,
-    n: Annotated[int | None, typer.Option("--n", help="A sample size to judge.")] = None,
-    effect: Annotated[
-        float | None, typer.Option(help="The smallest r of interest, to use for power.")
-    ] = None,
-    power: Annotated[float, typer.Option(help="The power wanted.")] = 0.8,
-    chance: Annotated[
-        float, typer.Option(help="The chance wanted of a significant result, as predicted.")
-    ] = 0.8,
-    alpha: Annotated[float, typer.Option(help="The level of the two-sided test.")] = 0.05,
-    model: ModelOption = None,
-    csv: CsvOption = False,
-) -> None:
-    """Give the sample size for a study of two variables, and its chance of success."""
-    wishes = {"n": n, "effect": effect, "power": power, "chance": chance, "alpha": alpha}
-    planned = corrlib.plan(first, second, model=corrlib.load_model(model), **wishes)
-    if csv:
-        print_table(planned.to_frame(), csv)
-        return
-
-    from corrlib.search import evidence_line
-
-    print(planned)
-    if line := evidence_line(first, second):
-        print(f"\n{line}")
-
-
 def _names(typed: list[str] | None, file: Path | None) -> list[str] | None:
     """Names as typed and from a file. A lone name that is a file's is taken for that file."""
     from corrlib.findings.reading import read_names
@@ -154,7 +85,3 @@ def _names(typed: list[str] | None, file: Path | None) -> list[str] | None:
 
 def _looks_like_a_file(name: str) -> bool:
     return name.lower().endswith((".txt", ".csv", ".tsv", ".xlsx"))
-
-
-def _readable(findings: "pd.DataFrame") -> "pd.DataFrame":
-    return findings.dropna(axis=1, how="all").convert_dtypes()
