@@ -13,6 +13,7 @@ bibtex_bibfiles: [book/references.bib]
 
 sphinx:
   local_extensions:
+    citations: book/extensions
     explorer: book/extensions
     mathml: book/extensions
     usage: book/extensions
@@ -30,11 +31,12 @@ sphinx:
       - sphinx_multitoc_numbering
       - sphinx_togglebutton
       - sphinxcontrib.bibtex
+      - citations
       - explorer
       - mathml
       - usage
     html_math_renderer: mathml
-    bibtex_reference_style: author_year
+    bibtex_reference_style: round
     bibtex_default_style: plain
     autodoc_typehints: none
     autodoc_member_order: bysource
@@ -43,8 +45,9 @@ sphinx:
     napoleon_use_param: false
     napoleon_use_rtype: false
     default_role: code
-    smartquotes_action: q  # so that --pairs keeps its two hyphens
     myst_heading_anchors: 3
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
     html_theme_options:
       home_page_in_toc: true
       navbar_persistent: []  # the sidebar has the search field

@@ -18,6 +18,18 @@ PURPLE, SKY, GREY = "#CC79A7", "#56B4E9", "#777777"
 # One colour for each model, in every chapter.
 PREDICTOR, NETWORK, BASELINE, TABLE_NETWORK = BLUE, ORANGE, GREY, GREEN
 SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
+# One name for each data set from outside the corpus.
+DATA_SETS = {
+    "spi_scales": "Personality scales (Condon 2017)",
+    "configural_jobchar": "Job design (Humphrey 2007)",
+    "boer16": "Leadership (Boer 2016)",
+    "digman97": "Big Five (Digman 1997)",
+    "hunter83": "Job performance (Hunter 1983)",
+    "mathieu15": "Team cohesion (Mathieu 2015)",
+    "nohe15a1": "Work and family (Nohe 2015)",
+    "roorda11": "Teachers and pupils (Roorda 2011)",
+    "all": "All together",
+}
 
 plt.rcParams.update(
     {
@@ -51,6 +63,11 @@ def text(value: Any, digits: int = 2) -> str:
     if isinstance(value, Real):
         return f"{value:z,.{digits}f}".replace("-", "−")
     return str(value)
+
+
+def data_set(code: str) -> str:
+    """The name that the book gives to an outside data set."""
+    return DATA_SETS[code.removeprefix("metasem_")]
 
 
 def quote(digits: int = 2, /, **values: Any) -> None:

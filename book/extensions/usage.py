@@ -1,6 +1,7 @@
 """``{usage} COMMAND`` lists a command's arguments as the command itself declares them."""
 
 import inspect
+import re
 
 import typer
 from docutils import nodes
@@ -8,6 +9,11 @@ from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
 from corrlib.cli import app as commands
+
+
+def verbatim(text: str) -> nodes.paragraph:
+    """A paragraph in which --pairs keeps its two hyphens."""
+    return nodes.paragraph(text=text.replace("`", ""), support_smartquotes=False)
 
 
 class Usage(SphinxDirective):
@@ -28,11 +34,13 @@ class Usage(SphinxDirective):
             arguments += nodes.definition_list_item(
                 "",
                 nodes.term("", "", nodes.literal(text=term.split(" <list")[0])),
-                nodes.definition("", nodes.paragraph(text=meaning)),
+                nodes.definition("", verbatim(meaning)),
             )
         call = " ".join([context.info_name, *command.collect_usage_pieces(context)])
-        paragraphs = inspect.cleandoc(command.help).split("\n\n")
-        summary = [nodes.paragraph(text=paragraph) for paragraph in paragraphs]
+        # Typer puts braces around what is required, and a second bracket around optional lists.
+        call = re.sub(r"{(\w+)}", lambda required: required[1].upper(), call)
+        call = re.sub(r"\[(\[.*\S)\]\.\.\.", r"\1", call)
+        summary = map(verbatim, inspect.cleandoc(command.help).split("\n\n"))
         return [*summary, nodes.literal_block(text=call, language="text"), arguments]
 
 
