@@ -1,143 +1,111 @@
 # %% [markdown]
 # # Words and vectors
 #
-# How does a name become something that a network can compute with? It is cut into words, and each
-# word is replaced by 300 numbers that stand for its meaning. We follow supplement S1 of
-# {cite:t}`bagrow2018`, with one change: our numbers come from a sentence encoder, and theirs from
-# ConceptNet Numberbatch.
+# How does a name become something that a model can compute with? It is cut into words, and each
+# word is replaced by 300 numbers that stand for its meaning. Words of similar meaning get similar
+# numbers, which is what lets a model carry what it learned about "pay" over to "salary".
 #
-# There are three steps: name to words, words to indices, indices to vectors.
-#
-# ## From a name to words
-#
-# The paper removes non-alphanumeric characters, removes case, and cuts at white space. Each piece
-# is a {term}`token`. "Removes" can be read in two ways: a hyphen may leave a space behind, or
-# nothing.
+# We follow the original paper's three steps: from a name to words, from words to indices, and from
+# indices to vectors.
 
-# %%
+# %% tags=["hide-input"]
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 
-import corrlib
 import style
-from corrlib.text import encoder
 from corrlib.text.vectors import word_vectors
 from corrlib.text.words import Vocabulary, tokenize
 from experiments import corpus, paper
 
-# %%
-readings = ["split", "delete"]
-examples = ["Job satisfaction", "Turnover intention (T2)", "Self-efficacy", "HR+", "HR-"]
-cut = {how: [" | ".join(tokenize(name, how)) for name in examples] for how in readings}
-style.table(pd.DataFrame(cut, index=examples))
+findings = corpus()
 
 # %% [markdown]
-# Deleting makes "selfefficacy", which is no English word. Either reading makes one name of `HR+`
-# and `HR-`, so the paper's network cannot tell them apart.
+# ## From a name to words
 #
-# How often does the choice matter? We count the words of the {term}`corpus` under each reading,
-# and how many of them are missing from a list of common words: the encoder's own.
+# The first step puts the name in lower case, drops everything but letters and digits, and cuts it
+# at the gaps. Each piece is called a {term}`token`. Here a token is simply a word.
 
 # %%
-findings = corpus()
-names = pd.concat([findings.x1, findings.x2]).drop_duplicates()
-
-
-def count_words(how: str) -> dict:
-    words = names.map(lambda name: tokenize(name, how)).explode().dropna().value_counts()
-    # A listed word is one piece to the encoder, between its start and end marks.
-    unlisted = [len(pieces) > 3 for pieces in encoder.tokenize(list(words.index))]
-    return {"Distinct words": len(words), "Unlisted": words[unlisted].sum() / words.sum()}
-
-
-counts = pd.DataFrame(map(count_words, readings), index=readings)
-style.table(counts, Unlisted=".1%")
+examples = ["Job satisfaction", "Turnover intention (T2)", "Self-efficacy", "HR+", "HR-"]
+tokens = [" | ".join(tokenize(name)) for name in examples]
+style.table(pd.DataFrame({"Name": examples, "Words": tokens}))
 
 # %% tags=["remove-cell"]
+names = pd.concat([findings.x1, findings.x2]).drop_duplicates()
 lengths = names.map(tokenize).str.len()
-style.quote(
-    changed=f"{names.map(lambda name: tokenize(name) != tokenize(name, 'delete')).mean():.0%}",
-    unlisted_split=f"{counts.Unlisted['split']:.1%}",
-    unlisted_delete=f"{counts.Unlisted['delete']:.1%}",
-    longest=int(lengths.max()),
-)
-style.quote(1, mean_length=lengths.mean())
+changed = names.map(lambda name: tokenize(name) != tokenize(name, "delete"))
+style.quote(1, mean_length=lengths.mean(), longest=int(lengths.max()))
+style.quote(changed=f"{changed.mean():.0%}")
 
 # %% [markdown]
-# The readings differ on {glue:text}`changed` of the names. Splitting leaves
-# {glue:text}`unlisted_split` of the words in them off the list, and deleting
-# {glue:text}`unlisted_delete`. Numberbatch's list is far longer, so its shares would differ. When
-# split, a name has {glue:text}`mean_length` words on average and {glue:text}`longest` at most.
-#
-# We also trained the [next chapter's](training.ipynb) network under each reading. Its score is
-# {term}`R`, the correlation between predicted and reported r. The runs by paper use the whole
-# corpus. To save time, those by row use a quarter of its papers.
-
-# %%
-reported = findings.set_index("row").r
-options = {"split": {}, "delete": {"punctuation": "delete"}}
-scores = pd.DataFrame()
-for how in readings:
-    for by, share in paper.PUNCTUATION_RUNS:
-        run = paper.network(by, share, **options[how])
-        for part in ["validation", "test"]:
-            scores.loc[how, f"By {by}, {part}"] = run[part].r.corr(reported)
-style.table(scores, 3)
-
-# %% [markdown]
-# Splitting is a little ahead in three columns of four. Each cell is one run, so differences this
-# small may be chance. **This book splits**, which we chose before these runs because it keeps real
-# words; `punctuation="delete"` gives the other reading.
+# Something is lost already: `HR+` and `HR-` have become the same name. There is also little to go
+# on, since a name in the {term}`corpus` has {glue:text}`mean_length` words on average, and
+# {glue:text}`longest` at most.
 #
 # ## From words to indices
 #
-# Each word that has a vector gets an index, and index 0 is kept for all words that have none. To
-# see it, we write a file of two-number vectors in the word2vec text format, which is also
-# Numberbatch's.
+# A *vocabulary* is a numbered list of words, each with its own list of numbers, called a
+# {term}`word vector`. A word's number in the list is its index. To see how that works, we write a
+# toy vocabulary of three words, with two numbers each. The first line of the file gives those two
+# counts.
 
 # %%
+toy_file = """3 2
+job 0.9 0.1
+satisfaction 0.2 0.8
+turnover 0.7 -0.6
+"""
 with TemporaryDirectory() as folder:
     file = Path(folder, "toy.txt")
-    file.write_text("3 2\njob 0.9 0.1\nsatisfaction 0.2 0.8\nturnover 0.7 -0.6\n")
-    toy = Vocabulary(file)
-    indices = toy.indices(["Job satisfaction", "Turnover intention"])
-indices
+    file.write_text(toy_file)
+    print(Vocabulary(file).indices(["Job satisfaction", "Turnover intention"]))
 
 # %% [markdown]
-# The file lacks "intention", so that word is 0, and its vector is all zeros. The network still
-# reads it, and so knows that a word was there. This is why 0 cannot also mean *padding*, the filler
-# that makes names equally long, as it does by default in Keras: padding must be skipped. Our
-# network uses no padding at all.
-#
-# A trained model keeps the vectors of the words it has met, and looks up any other word when you
-# first use it. So it can read "burnout" even if no training name had that word.
+# "Job satisfaction" has become words 1 and 2. The vocabulary lacks "intention", so that word gets
+# index 0, which is kept for all unknown words. Its vector is all zeros: a model can tell that a
+# word was there, but not which.
 #
 # ## From indices to vectors
 #
-# A {term}`word vector` is learned from ordinary text, in such a way that words with like uses get
-# like numbers. The paper takes its vectors from Numberbatch 17.06 {cite:p}`speer2017`. The machine
-# that ran this book could not download those. By default we give each word on its own to a
-# {term}`sentence encoder`, all-MiniLM-L6-v2, keep the first 300 of its 384 numbers, and scale them
-# to a common length. The encoder spells rare words out of pieces, so every word gets a vector.
+# Real word vectors are not written by hand. They are learned from a large amount of ordinary text,
+# in such a way that words used in similar contexts get similar numbers. Think of each word as
+# having scores on 300 unnamed factors of meaning.
 #
-# The {term}`cosine` of two vectors is 1 when they point the same way, and 0 when they are
-# unrelated.
+# The original paper takes its vectors from a collection called ConceptNet Numberbatch
+# {cite:p}`speer2017`. We did not have that collection, and this is our main departure from its
+# method. We give each word to a {term}`sentence encoder` instead: a freely available model,
+# all-MiniLM-L6-v2, that turns any English text into 384 numbers. We keep the first 300. The encoder
+# builds rare words out of pieces, so no word is unknown to it.
 
 # %%
 words = ["satisfaction", "dissatisfaction", "happiness", "turnover", "quit", "salary", "pay"]
 vectors = word_vectors(words)
-cosines = pd.DataFrame(vectors @ vectors.T / (vectors[0] @ vectors[0]), words, words)
-vectors.shape
+style.table(pd.DataFrame(vectors[:, :5], index=words, columns=range(1, 6)))
+
+# %% [markdown]
+# These are the first five of each word's 300 numbers. No single number means anything; what counts
+# is how alike two rows are. The usual measure is their {term}`cosine`, which behaves much like a
+# correlation between the rows. It is 1 for identical vectors and near 0 for unrelated ones.
+
+# %%
+unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+cosines = pd.DataFrame(unit @ unit.T, index=words, columns=words)
 
 # %% tags=["hide-input", "remove-output"]
-fig, ax = plt.subplots(figsize=(5.4, 4.4))
+fig, ax = plt.subplots(figsize=(5.8, 4.6))
 fig.colorbar(ax.imshow(cosines, vmin=0, vmax=1), label="Cosine of the two vectors")
+for (row, column), value in np.ndenumerate(cosines):
+    colour = "black" if value > 0.6 else "white"
+    ax.text(column, row, style.text(value), ha="center", va="center", size=9, color=colour)
 ax.set_xticks(range(len(words)), words, rotation=40, ha="right")
 ax.set_yticks(range(len(words)), words)
 style.figure(fig, "cosines")
+
+# %% tags=["remove-cell"]
 style.quote(
     pay=float(cosines.salary.pay),
     opposite=float(cosines.satisfaction.dissatisfaction),
@@ -149,35 +117,56 @@ style.quote(
 # :name: words-cosines
 # :alt: Grid of cosines between seven words. Satisfaction is closest to dissatisfaction.
 #
-# Words with like uses have like vectors. The vectors are derived from the sentence encoder.
+# Words that are used alike have similar vectors, even when they are opposites.
 # ```
 #
 # In {numref}`words-cosines`, "salary" is close to "pay" ({glue:text}`pay`) and far from
-# "satisfaction" ({glue:text}`unrelated`). But "dissatisfaction" is close to "satisfaction" too
-# ({glue:text}`opposite`). Vectors say what a word is about much more clearly than which way it
-# points, and [signs](signs.ipynb) will be our largest source of error.
+# "satisfaction" ({glue:text}`unrelated`), as we would hope. But the closest pair of all is
+# "satisfaction" and "dissatisfaction" ({glue:text}`opposite`). Opposites turn up in the same
+# sentences, so a vector says what a word is about far more clearly than which way it points. For
+# predicting correlations that is a serious flaw, and [](signs.ipynb) returns to it.
 #
-# ## Using Numberbatch
+# ## Does punctuation matter?
 #
-# The paper's vectors are one argument away. Nothing is downloaded until the network trains.
+# The original paper says that punctuation is "removed", which can be read in two ways. We replaced
+# it with a space. Deleting it outright turns "self-efficacy" into "selfefficacy", which is no
+# English word. The choice changes {glue:text}`changed` of the names, so we trained the [next
+# chapter's](training.ipynb) model both ways.
+#
+# The table gives {term}`R`, the correlation between the model's predictions and the reported r of
+# findings hidden from it. The runs by row use a quarter of the papers, to save time.
 
-# %%
-network = corrlib.PaperNetwork(vectors="numberbatch-17.06")
+# %% tags=["hide-input"]
+reported = findings.set_index("row").r
+options = {"Replaced by a space": {}, "Deleted": {"punctuation": "delete"}}
+scores = pd.DataFrame()
+for reading, option in options.items():
+    for by, share in paper.PUNCTUATION_RUNS:
+        run = paper.network(by, share, **option)
+        for part in ["validation", "test"]:
+            scores.loc[f"By {by}, {part}", reading] = run[part].r.corr(reported)
+style.table(scores, 3)
+
+# %% tags=["remove-cell"]
+style.quote(3, most=(scores.iloc[:, 0] - scores.iloc[:, 1]).abs().max())
 
 # %% [markdown]
-# `"numberbatch-19.08"` and the path of any word2vec text file work too. The file is read one line
-# at a time and only the needed words are kept, so its size does not affect memory. To run all of
-# the paper's chapters on Numberbatch, see [Hardware](reference/hardware.md).
+# The two readings differ by {glue:text}`most` at most. Each number comes from one run, so that may
+# well be chance. We had chosen spaces beforehand because they keep real words, and we stay with
+# them.
 #
 # ## What we found, and what it does not show
 #
-# Splitting at punctuation keeps more real words, and we use it. Any word can be given a vector,
-# including one that the training names never used.
+# Any name can be turned into a short sequence of vectors, even one whose words the corpus never
+# uses. The vectors capture topic well and direction poorly.
 #
-# No score in this book comes from Numberbatch. Its reader is tested on samples of the real file,
-# and the download has not been run. The paper chose Numberbatch partly because it was built to
-# carry less of the social bias that word vectors pick up from text. We have not measured the bias
-# of ours, and such bias is common {cite:p}`caliskan2017`.
+# No score in this book comes from Numberbatch, though [corrlib can use
+# it](reference/hardware.md#use-the-original-word-vectors). The original paper chose it partly
+# because it was built to carry less of the social bias that word vectors pick up from text
+# {cite:p}`caliskan2017`. We have not measured the bias of our vectors.
+#
+# The [next chapter](training.ipynb) builds the network that reads these vectors and answers with a
+# correlation.
 #
 # ## Exercises
 #
@@ -186,20 +175,23 @@ network = corrlib.PaperNetwork(vectors="numberbatch-17.06")
 #
 # ````{admonition} Solution
 # :class: dropdown
-# Any two that differ only in symbols:
+#
+# Any two that differ only in symbols will do:
 #
 # ```python
 # tokenize("Age > 40") == tokenize("Age < 40")
 # ```
 #
-# The network must predict the same r for both, though their true correlations are opposite.
+# A model that sees only the tokens must predict the same r for both, though their true correlations
+# are opposite.
 # ````
 #
-# **2.** With the toy file, "turnover intention" and "turnover rate" get the same indices. Would
-# "turnover" alone get the same prediction as they do?
+# **2.** With the toy vocabulary, can a model tell "turnover intention" from "turnover rate"? Can it
+# tell either from "turnover"?
 #
 # ```{admonition} Solution
 # :class: dropdown
-# No. The first two are read in two steps, the second with a vector of zeros, and a step changes the
-# network's state even then. Had 0 been treated as padding, all three would be alike.
+#
+# The first two both become `[3, 0]`, so it cannot tell them apart. "Turnover" alone is `[3]`, one
+# word shorter, and may get a different prediction.
 # ```
