@@ -1,14 +1,15 @@
 # %% [markdown]
 # # Predicting correlations from names
 #
-# You would guess that job satisfaction goes down as the intention to quit goes up, and roughly how
-# strongly, without seeing any data. Can a computer learn to make such guesses, for any two
-# variables, from nothing but their names? {cite:t}`bagrow2018` showed that it can.
+# Without seeing any data, you would guess that people who are satisfied with their jobs think less
+# about leaving, and you could say roughly how strong the correlation is. Can a computer learn to
+# make such guesses for any two variables, from nothing but their names? {cite:t}`bagrow2018`
+# trained a neural network on thirty years of published correlations, and showed that it can.
 #
-# This book reproduces their paper, and then asks what a researcher needs to know: how good is the
-# guess for a study that nobody has run? It is useful, and far from exact. The book's library,
-# corrlib, therefore gives every prediction an interval. It also completes correlation tables,
-# suggests pairs worth testing, and plans sample sizes.
+# The first half of this book reproduces their paper. The second half asks what a researcher needs
+# to know: how good is the guess for a study that nobody has run? It is useful, and far from exact.
+# So the book's Python library, **corrlib**, gives every prediction an interval. It also fills the
+# gaps in correlation tables, suggests pairs worth testing and plans sample sizes.
 
 # %% tags=["remove-cell"]
 import matplotlib.pyplot as plt
@@ -48,65 +49,75 @@ style.figure(fig, "idea")
 # :name: index-idea
 # :alt: Predictions for nine pairs, with intervals that hold most of the reported correlations.
 #
-# Predictions from two names, and what studies reported. The model never saw these studies' papers.
-# These are the nine pairs that they report most often; {glue:text}`inside` of the
-# {glue:text}`dots` correlations fall inside their intervals, a smaller share
-# than for all pairs.
+# What corrlib predicts from two names, and what studies found. The studies come from papers that
+# were hidden from the model, and these are the nine pairs that they report most often. Of the
+# {glue:text}`dots` correlations, {glue:text}`inside` fall inside their intervals.
 # ```
 #
 # ## Results
 #
-# {term}`R` is the correlation between predicted and reported r, among findings that were hidden
-# from the model.
+# To test a model, we hide some published correlations from it and ask it to predict them. Its
+# score, {term}`R`, is the correlation between the predicted and the reported values. What we hide
+# matters a great deal.
 #
 # ```{list-table}
 # :header-rows: 1
 # :class: headline
 #
 # * - What is hidden
-#   - The paper's network
-#   - corrlib
-# * - Whole papers, as for a new study
+#   - R, the paper's network
+#   - R, corrlib
+# * - Whole papers, as when you plan a new study
 #   - {glue:text}`evaluation.ipynb::R_paper:s`
 #   - {glue:text}`evaluation.ipynb::predictor_paper:s`
-# * - Single findings, as in the paper, which reports 0.82
+# * - Single correlations, as in the original paper, which reports 0.82
 #   - {glue:text}`evaluation.ipynb::R_row:s`
 #   - {glue:text}`evaluation.ipynb::predictor_row:s`
-# * - Single findings, with the rest of their table given as well as the names
-#   -
+# * - Single correlations, with the rest of their table given as well as the names
+#   - –
 #   - {glue:text}`infilling.ipynb::row_R:s`
 # ```
 #
 # On hidden papers, corrlib's 90% intervals hold {glue:text}`prediction.ipynb::coverage:s` of the
-# reported correlations. They are {glue:text}`prediction.ipynb::width:s` wide on average: two names
-# leave much open. These figures are for the first {term}`fold` of the {term}`corpus`.
+# reported correlations. They are {glue:text}`prediction.ipynb::width:s` wide on average, because
+# two names leave much open. The methods are in [](evaluation.ipynb), [](prediction.ipynb) and
+# [](infilling.ipynb).
 #
 # ## Limits
 #
-# - The model learned from two journals of applied psychology, 1980 to 2010, in English. It knows
-#   little about other fields, and marks names that are unfamiliar to it.
-# - It predicts correlations as papers report them, uncorrected, with the biases of what was studied
-#   and published. [](signs.ipynb) measures what it says about gender, age and race.
-# - It can get the sign wrong, above all where a name does not say how its variable is scored.
+# ```{admonition} A prediction replaces no study
+# :class: warning
+#
+# The original paper ends with this caution, and it holds for every page here. A prediction sums up
+# what has been published. It is not evidence, and it says nothing about causes or about any person.
+# ```
+#
+# - The model learned from two English-language journals of applied psychology, 1980 to 2010. It
+#   knows little about other fields, and it marks names that are unfamiliar to it.
+# - It predicts correlations as papers print them, uncorrected, with the biases of what was studied
+#   and published. We [measure what it says](signs.ipynb) about gender, age and race.
+# - It can get the sign wrong, above all when a name does not say how the variable is scored.
+# - Its intervals are a little too narrow for much-studied pairs like those in the figure, where
+#   they hold {glue:text}`prediction.ipynb::coverage_common:s` of the correlations.
 # - Its [suggestions](candidates.ipynb) halve the findings that a simple model needs to learn from,
 #   but teach corrlib's own model less than random pairs do.
-# - **A prediction replaces no study**, as the paper itself cautions. It is not a finding, and says
-#   nothing about causes or about any person.
 #
 # ## Where to start
 #
-# **To understand it**, read from [](data.ipynb) on. You need to know correlations and a little
-# Python, and no deep learning. If you are short of time, read [](evaluation.ipynb) and
-# [](prediction.ipynb).
+# **To understand it**, begin with [](data.ipynb) and read on. You need to know correlations and a
+# little Python, and no deep learning; the [glossary](glossary.md) has every technical term. If you
+# are short of time, read [](evaluation.ipynb) and [](prediction.ipynb).
 #
-# **To use it**, try the [explorer](explorer.md), which needs no installation. Then install corrlib
-# from the repository's folder, and see the [commands](reference/commands.md), [](infilling.ipynb)
-# for a meta-analysis, or [](your_study.ipynb).
+# **To use it**, try the [explorer](explorer.md), which needs no installation. For your own
+# variables, install corrlib from the repository's folder:
 #
 # ```bash
 # pip install .
 # corrlib predict "job satisfaction" "turnover intention"
 # ```
 #
-# **To reproduce it**, see [](reference/contributing.md). Each chapter is a notebook, and
-# [](paper_applications.ipynb) ends with every number of the paper beside ours.
+# Then see [](infilling.ipynb) for a meta-analysis, [](your_study.ipynb) for a sample size, or the
+# list of [commands](reference/commands.md).
+#
+# **To reproduce it**, follow [](reference/hardware.md). Every chapter is a notebook that runs on an
+# ordinary computer, and [](paper_applications.ipynb) sets the original paper's numbers beside ours.
