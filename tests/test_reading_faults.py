@@ -1,23 +1,21 @@
 """Whatever a file holds, a reader returns its content or raises CorrlibError."""
 
 import random
-import zipfile
 from contextlib import suppress
 from pathlib import Path
 
 import layouts
-import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from corrlib import CorrlibError, read_findings
-from corrlib.findings.reading import read_names, read_pairs, sheets
+from corrlib.findings.reading import loading, read_names, read_pairs
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::corrlib.CorrlibWarning")
 READERS = [read_findings, read_pairs, read_names]
-EXAMPLES = sorted((Path(__file__).parent / "tables").iterdir())
+EXAMPLES = sorted((Path(__file__).parent / "tables").rglob("*.*"))
 OPTIONS = [
     *[{}] * 6,
     *({"triangle": side} for side in ("lower", "upper", "both")),
@@ -64,7 +62,7 @@ def damaged_file(seed, folder):
     if seed % 2:
         rows = layouts.table(seed).rows
     else:
-        rows = sheets.load(rng.choice(EXAMPLES))[0].cells.tolist()
+        rows = loading.load(rng.choice(EXAMPLES))[0].cells.tolist()
     return layouts.save(damage(rows, rng), folder, seed), rng.choice(OPTIONS)
 
 
@@ -95,9 +93,7 @@ def test_arbitrary_bytes(tmp_path_factory, example, place, junk, cut):
         (b"%PDF-1.7\nage,pay", "not a table in plain text"),
         (b"PK\x03\x04 cut short", "cannot be opened"),
         (b"PAR1 cut short", "cannot be opened"),
-        (b"x" * 200_000, "characters in one line, above the limit of 100,000"),
-        (b"a\n" * 5_000_001, "rows, above the limit of 5,000,000"),
-        (b"," * 50_000 + b"\na" * 1000, "cells, above the limit of 40,000,000"),
+        (b"x" * 200_000, "cannot be divided into cells"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -107,21 +103,34 @@ def test_files_that_hold_no_table(tmp_path, read, data, message):
         read(tmp_path / "t.csv")
 
 
-def test_huge_files_are_refused_unread(tmp_path, monkeypatch):
-    with (tmp_path / "sparse.csv").open("wb") as file:
-        file.truncate(sheets.MAX_BYTES + 1)
-    with pytest.raises(CorrlibError, match="bytes, above the limit of 500,000,000"):
-        read_findings(tmp_path / "sparse.csv")
-    book = openpyxl.Workbook()
-    book.active["A1"] = book.active["XFD1048576"] = 1
-    book.save(tmp_path / "far.xlsx")
-    with pytest.raises(CorrlibError, match=r"(?i)cell.* limit"):
-        read_findings(tmp_path / "far.xlsx")
-    with zipfile.ZipFile(tmp_path / "packed.xlsx", "w", zipfile.ZIP_DEFLATED) as packed:
-        packed.writestr("sheet.xml", " " * 20_000)
-    monkeypatch.setattr(sheets, "MAX_BYTES", 10_000)
-    with pytest.raises(CorrlibError, match="bytes once unpacked"):
-        read_findings(tmp_path / "packed.xlsx")
+def test_an_unreadable_file(monkeypatch):
+    def refuse(*_):  # permissions alone would not stop root
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr(Path, "open", refuse)
+    with pytest.raises(CorrlibError, match=r"\.csv: Permission denied"):
+        read_findings(EXAMPLES[0])
+
+
+@pytest.mark.parametrize(
+    "name", ["NA", "null", "None", "nan", "2020", "007", "True", "工作满意度", "رضا", "y" * 1000]
+)
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_any_name_stays_as_it_is(tmp_path, name, suffix):
+    def saved(*rows):
+        frame, path = pd.DataFrame(rows), tmp_path / f"t{suffix}"
+        (frame.to_csv if suffix == ".csv" else frame.to_excel)(path, header=False, index=False)
+        return path
+
+    names = ["age", name, "pay"]
+    listed = saved(["x1", "x2", "r"], ["age", name, 0.2], ["age", "pay", 0.3], [name, "pay", 0.4])
+    expected = [["age", name, 0.2], ["age", "pay", 0.3], [name, "pay", 0.4]]
+    assert read_findings(listed)[["x1", "x2", "r"]].to_numpy().tolist() == expected
+    assert read_pairs(listed).to_numpy().tolist() == [row[:2] for row in expected]
+    square = saved(["", *names], ["age", 1, "", ""], [name, 0.2, 1, ""], ["pay", 0.3, 0.4, 1])
+    assert read_findings(square)[["x1", "x2", "r"]].to_numpy().tolist() == expected
+    assert read_names(square) == names
+    assert read_names(saved(*zip(names))) == names
 
 
 def test_a_square_table_has_a_limit():

@@ -59,6 +59,7 @@ def test_workbooks_parquet_and_frames(tmp_path):
     [
         "sep=; / My coding sheet /  / Variable 2;Correlation;Variable 1 / pay;0,3**;age",
         "predictor,outcome,Pearson's r,p / age,pay,.3,.01",
+        "x1,x2,R,|r|,r / age,pay,.9,.8,.3",
         "left,right,r / age,pay,.3",
         ",,,Pearson's r,p / age,-,pay,.3,.01",
         "age,pay,.3",
@@ -77,6 +78,7 @@ def test_other_lists(file, text):
         ("x1,x2,n / a,b,100", "row 1: there is no column r among: x1; x2; n.*--column r="),
         ("x1,r / a,.3", "no column x2"),
         ("x1,x2,r,r / a,b,.3,.4", "two columns are called r"),
+        ("x1,x2,r,p / a,b,.3,.01 / x1,x2,p,r / a,c,.02,.2", "row 3: this header differs"),
         ("x1,x2,r", "holds no correlations"),
         ("x1,x2,r / a,b,.3 /  / a, ,.3", "row 4: x2 is empty"),
         (f"x1,x2,r / a,{'b' * 1001},.3", "row 2: x2 .* limit of 1,000 characters"),
@@ -123,6 +125,11 @@ def test_thousands_are_told_from_decimals(file, r, n, size):
 def test_each_study_gets_one_label(file, header, first, second, studies):
     findings = read_findings(file(f"x1,x2,r,{header} / a,b,.3,{first} / a,c,.3,{second}"))
     assert list(findings["study"]) == studies
+
+
+def test_n_is_carried_down_with_its_study(file):
+    findings = read_findings(file("study,n,x1,x2,r / Lee,80,a,b,.3 / ,,a,c,.2 / Roy,,a,b,.1"))
+    assert rows(findings.fillna(0), "study n") == [["Lee", 80], ["Lee", 80], ["Roy", 0]]
 
 
 def test_equal_findings_of_different_studies_are_both_kept(file):

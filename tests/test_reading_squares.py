@@ -62,6 +62,8 @@ LAYOUTS = {
     "zeros as filling": ",Aut,Sup,Exh / Aut,1,0,0 / Sup,.24,1,0 / Exh,-.06,-.31,1",
     "SDs on the diagonal": ",1,2,3 / 1. Aut,1.2 / 2. Sup,.24,.3 / 3. Exh,-.06,-.31,8.1 / "
     "Note. Standard deviations are on the diagonal.",
+    "bare alphas": ",1,2,3 / 1. Aut,.84 / 2. Sup,.24,.90 / 3. Exh,-.06,-.31,.88",
+    "a single item": ",1,2,3 / 1. Aut,(.84) / 2. Sup,.24, / 3. Exh,-.06,-.31,(.88)",
     "a plain note": "V,1,2 / Aut / Sup,.24 / Exh,-.06,-.31 / Pearson correlations, two-tailed",
     "a numbered corner": "2019 survey,1,2 / 1. Aut / 2. Sup,.24 / 3. Exh,-.06,-.31",
 }
@@ -103,11 +105,11 @@ STOPS = {
         TWO_SIDES + "Note. Time 1 (n = 9) is below the diagonal; Time 2 (n = 8) above.",
         "differ",
     ),
-    "left-justified": (",1,2,3 / 1. Aut,1,.24,-.06 / 2. Sup,1,-.31 / 3. Exh,1", "differ"),
+    "left-justified": (",1,2,3 / 1. Aut,1,.24,-.06 / 2. Sup,1,-.31 / 3. Exh,1", "slipped"),
     "slipped right": (",1,2,3 / 1. A / 2. B,.2 / 3. C,,-.1,-.3 / 4. D,.4,.4,.5", "slipped"),
     "slipped left": (
         ",M,SD,1,2 / 1. Aut,3,.8 / 2. Sup,3,.7,.24 / 3. Exh,.9,-.06,-.31",
-        "SD of Exh",
+        "Exh may have slipped sideways: its SD is -.06",
     ),
     "a lost heading": (",1, / 1. Aut / 2. Sup,.24 / 3. Exh,-.06,-.31", "row 4.*no heading"),
     "a lost name": (",Aut,Sup,Exh / Aut,1 / Sup,.24,1 / ,-.06,-.31,1", "row 4.*no name"),
@@ -116,6 +118,14 @@ STOPS = {
     "side by side": (",Aut,Sup,,Aut,Sup / Aut,1,,Aut,1 / Sup,.24,1,Sup,.3,1", "two columns"),
     "p values": (",Aut,Sup,Exh / Aut,0,.01,.3 / Sup,.01,0,.02 / Exh,.3,.02,0", "p values"),
     "small variances": (",Aut,Sup / Aut,.656 / Sup,.144,.748", "--covariance"),
+    "p values with no diagonal": (",Aut,Sup / Aut / Sup,.0004 / Exh,.3,.000", "p values"),
+    "a PDF's minus": (",1,2 / 1. Aut / 2. Sup,.24 / 3. Exh,\x02.06,\xad.31", "minus sign"),
+    "a minus saved as ?": (",1,2 / 1. Aut / 2. Sup,.24 / 3. Exh,?.06,?.31", "minus sign"),
+    "a pasted gap": ("V 1 2 / 1. Aut / 2. Sup .24 / 3. Exh -.31", "row 4.*Only spaces"),
+    "a pasted heading in two words": (
+        "V M Std. Dev. 1 2 / 1. Aut 3.1 .8 / 2. Sup 3.2 .7 .24 / 3. Exh 2.5 .9 -.06 -.31",
+        "every row ends before the diagonal",
+    ),
     "brackets for minus": (",Aut,Sup / Aut,1 / Sup,.2,1 / Exh,(0.06),(0.31)", "minus sign"),
     "out of range": (",1,2 / 1. Aut / 2. Sup,2.4 / 3. Exh,-.06,-.31", "row 3.*Aut / Sup is 2.4"),
     "a slip among whole numbers": (
@@ -133,6 +143,58 @@ def test_what_could_be_misread_stops(read, name):
     text, message = STOPS[name]
     with pytest.raises(CorrlibError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize("described", [False, True])
+@pytest.mark.parametrize("diagonal", ["1", "—", "(.84)", ".84", ""])
+@pytest.mark.parametrize("lower", [True, False])
+@pytest.mark.parametrize("row", [1, 2])
+def test_a_row_that_slipped_left_is_never_read_in_silence(read, described, diagonal, lower, row):
+    r = np.array([[0, 24, 16, 40], [24, 0, 71, 47], [16, 71, 0, 52], [40, 47, 52, 0]])
+    cells = np.where(np.tri(4, dtype=bool) == lower, np.char.mod(".%d", r), "").astype(object)
+    np.fill_diagonal(cells, diagonal)
+    rows = [[name, *["3.5", ".8"] * described, *cells[i]] for i, name in enumerate("ABCD")]
+    rows.insert(0, ["", *["M", "SD"] * described, *"ABCD"])
+    assert list(read(" / ".join(map(",".join, rows)))["r"]) == [0.24, 0.16, 0.4, 0.71, 0.47, 0.52]
+    del rows[row + 1][1]
+    slipped = " / ".join(map(",".join, rows))
+    if lower and not diagonal and not described:  # the same file as one with a gap
+        with pytest.warns(CorrlibWarning, match=f"row of {'ABCD'[row]} may have slipped"):
+            read(slipped)
+    else:
+        with pytest.raises(CorrlibError, match="slipped sideways"):
+            read(slipped)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",Aut,Sup / Aut,0.81,0.36 / Sup,0.36,0.81",
+        ",Aut,Sup / Aut,0.81 / Sup,0.36,0.81",
+        ",Aut,Sup / Aut,.81,.36 / Sup,.36,.81",
+        "Covariances and reliabilities / ,Aut,Sup / Aut,.81 / Sup,.36*,.81",
+        ",Aut,Sup / Aut,.81 / Sup,.36,.81 / Note. Variances are on the diagonal.",
+        ",SD,Aut,Sup / Aut,.9,.81 / Sup,.9,.36,.81",
+    ],
+)
+def test_variances_that_look_like_alphas(read, text):
+    with pytest.raises(CorrlibError, match="--covariance"):
+        read(text)
+    assert read(text, covariance=True)["r"][0] == pytest.approx(4 / 9)
+    assert read(text, covariance=False)["r"][0] == 0.36
+
+
+@pytest.mark.parametrize(
+    "note", ["Correlations", "Alphas are on the diagonal. Age is a covariate", "Reliabilities"]
+)
+def test_a_note_shows_that_the_diagonal_holds_alphas(read, note):
+    findings = read(f",Aut,Sup / Aut,0.81,0.36 / Sup,0.36,0.74 / Note. {note}.")
+    assert list(findings.iloc[0][["r", "reliability1", "reliability2"]]) == [0.36, 0.81, 0.74]
+
+
+def test_a_pasted_name_may_have_spaces(read):
+    findings = read("Study variable M 1 2 / Job autonomy 3.6 — / Big 5 openness 2.9 −.24** —")
+    assert list(findings.iloc[0][["x1", "x2", "r"]]) == ["Job autonomy", "Big 5 openness", -0.24]
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,18 @@ from harness import CORPUS, case, fresh_findings, fresh_names
 
 import corrlib
 from corrlib.findings.export import write_csv
+from corrlib.findings.frame import index_names
 
 
 def save_list(size, seed):
-    write_csv(fresh_findings(size, seed)[["x1", "x2", "r", "n", "study"]], "list.csv")
+    """A list with nothing to warn of: the corpus's self-pairs and repeats are renamed."""
+    findings = fresh_findings(size, seed)[["x1", "x2", "r", "n", "study"]]
+    _, a, b = index_names(findings)
+    odd = findings.assign(x1=np.minimum(a, b), x2=np.maximum(a, b)).duplicated(
+        ["x1", "x2", "study"]
+    )
+    findings.loc[odd | (a == b), "x2"] += " " + findings.index[odd | (a == b)].astype(str)
+    write_csv(findings, "list.csv")
     return "list.csv"
 
 
@@ -27,7 +35,12 @@ def long_list(size, seed):
     return lambda: read(path)
 
 
-@case("pandas.read_csv", sizes=[CORPUS], unit="findings", reference_for="read_findings, a list")
+@case(
+    "pandas.read_csv",
+    sizes=[CORPUS, 10 * CORPUS],
+    unit="findings",
+    reference_for="read_findings, a list",
+)
 def plain(size, seed):
     path = save_list(size, seed)
     return lambda: pd.read_csv(path)

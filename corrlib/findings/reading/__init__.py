@@ -1,12 +1,17 @@
 """Users' files, read as they were saved.
 
-`sheets` turns any file into grids of text. A grid is either a long list, one pair a row
-(`headings`, `lists`), or a square table: `layout` finds its headers and labels, `rows` and
-`columns` find its variables, `grid` arranges the cells by variable, and `square` takes their values
-with the help of `captions`. `tables` joins the two kinds; `names` reads files that have no r.
+`loading` (with `separators`) turns any file into a `sheet` of text, and `cells` says what one cell
+means. A sheet is one of two kinds, which `findings` joins:
+
+- A long list, one pair a row: `headings` finds its columns, and `lists` takes its findings.
+- A square table: `layout` (or `bare`) finds its headers and `labels`, `rows` and `columns` find its
+  variables, and `table` arranges the cells by variable. `slips` checks them, `triangles`,
+  `diagonal` and `captions` say what they are, and `square` takes the findings.
+
+`names` reads the files that have no r.
 """
 
+from corrlib.findings.reading.findings import read_findings
 from corrlib.findings.reading.names import read_names, read_pairs
-from corrlib.findings.reading.tables import read_findings
 
 __all__ = ["read_findings", "read_names", "read_pairs"]

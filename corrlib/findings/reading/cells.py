@@ -2,21 +2,25 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+
+Cells: TypeAlias = np.ndarray | pd.Series
 
 _DIGITS = r"(?:\d{1,3}(?:[, '’]\d{3})+\.\d+|\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?"
 # Stars, daggers and footnote letters; then an interval, p or n in brackets.
 _AFTER = r"(?: ?(?:[*∗⁎⋆✱†‡§#^]|\+$|n\.?s\.?)|(?:,|(?<=\d\d) )?[a-d](?![a-z]))*"
 _BESIDE = rf"(?: ?[(\[][^a-z]*[pnse]*[^a-z]*[)\]]{_AFTER})?(?:,? p ?[<=>] ?[\d.,]+)?"
+_PLAIN = re.compile(r"-?[0-9]{0,30}\.?[0-9]{1,30}")
 _NUMBER = re.compile(rf"\**([-+]?) ?({_DIGITS}){_AFTER}{_BESIDE}")
 _BRACKETED = re.compile(rf"(?:[(\[]|[αω] ?= ?)({_DIGITS})[)\]]?{_AFTER}")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([., '’])\d{3})(?:\1\d{3})*")
 _DASHES = str.maketrans(dict.fromkeys("−–—‐‑‒―﹣－˗", "-") | {"·": "."})
 _RAISED = re.compile("[⁰¹²³⁴-⁹⁺ªºʰ-ʸᴬ-ᵪᶜ-ᶿ]")
+_HIDDEN_MINUS = re.compile(r"(\(|\?|[^ -~≤≥]{1,3}) ?0?[.,]\d")
 _GAP = re.compile(r"|[-_.: ]+|na|n/a|n\.a\.?|nan|null|none|<na>|#n/a")
 
 # What a heading or a row label may announce in place of a variable. Order matters.
@@ -27,7 +31,7 @@ _STATISTICS = {
     "sd": r"sds?|s d|(std|st|standard) ?dev(iations?)?|σ|standardabweichung",
     "reliability": r"((cronbach|mcdonald)( ?s)? |coefficient )?(alphas?|α|omega|ω)( coefficient)?"
     r"|reliabilit(y|ies)( (alpha|α))?|cronbach.*|rel|rxx|internal consistency",
-    "other": r"sig( [12] tailed)?|signifi\w+ [12] \w+|p|p ?values?|se"
+    "other": r"sig( [12] \w+)?|signifi\w+ [12] \w+|p|p ?values?|se"
     r"|([\d ]+)?(ci|confidence interval)( \w+)?|(lower|upper) [\d ]+ci"
     r"|mode|mdn|median|min(imum)?|max(imum)?|min max"
     r"|((possible|observed|scale|score) )?range"
@@ -49,6 +53,8 @@ def _plain(cell: str) -> str:
 
 def number(cell: str) -> float:
     """The number in a cell such as ``− .31**`` or ``0,24 [0,11; 0,36]``, or else NaN."""
+    if _PLAIN.fullmatch(cell):  # the usual case, at a fifth of the cost
+        return float(cell)
     text = _plain(cell[:61])
     if text.endswith("-"):  # some programs write the minus last
         text = "-" + text[:-1]
@@ -79,9 +85,9 @@ def sample_size(cell: str, decimal: str) -> float:
     return amount(cell, "none") if size < 10 and size % 1 else size
 
 
-def decimal_mark(correlations: np.ndarray) -> str:
+def decimal_mark(correlations: Cells) -> str:
     """The decimal mark of a table, as its correlations show it."""
-    sample = [re.sub(r"[(\[].*", "", cell) for cell in correlations.ravel()[:2000]]
+    sample = [re.sub(r"[(\[].*", "", cell) for cell in correlations[:2000]]
     return max(".,", key=lambda mark: sum(mark in cell for cell in sample))
 
 
@@ -106,20 +112,26 @@ def statistic(cell: str) -> str:
     return str(found.lastgroup) if found else ""
 
 
-def each(read: Callable[[str], Any], cells: np.ndarray, dtype: type = float) -> np.ndarray:
-    """Apply a function of one cell to an array, once for each distinct cell."""
-    codes, distinct = pd.factorize(cells.ravel())
-    return np.array([read(cell) for cell in distinct], dtype=dtype)[codes].reshape(cells.shape)
+def each(read: Callable[[str], Any], cells: Cells, dtype: type = float) -> np.ndarray:
+    """Apply a function of one cell to an array or a column, once for each distinct cell."""
+    codes, distinct = pd.factorize(cells.ravel() if isinstance(cells, np.ndarray) else cells)
+    return np.array([*map(read, distinct.tolist())], dtype=dtype)[codes].reshape(cells.shape)
 
 
-def numbers(cells: np.ndarray) -> np.ndarray:
-    """`number` for an array, with the plain numbers converted in one step."""
-    text = pd.Series(cells.ravel(), dtype="str")
-    plain = text.str.fullmatch(r"-?[0-9]*\.?[0-9]+([eE][-+]?[0-9]{1,2})?").to_numpy(bool)
-    values = np.empty(len(text))
-    values[plain] = text[plain].astype("float64[pyarrow]")
-    values[~plain] = each(number, cells.ravel()[~plain])
-    return values.reshape(cells.shape)
+def numbers(cells: Cells) -> np.ndarray:
+    """`number` for each cell."""
+    return each(number, cells)
+
+
+def hidden_minus(unreadable: Iterable[str], r: np.ndarray | pd.Series) -> str:
+    """What to say if no r is negative, and a cell such as (0.06) or ?.06 may be meant to be.
+
+    Going on without every negative r would bias the rest.
+    """
+    found = next(filter(_HIDDEN_MINUS.match, unreadable), "")
+    if not found or (r < 0).any():
+        return ""
+    return f"{found} stands in place of a correlation. If it is negative, give it a minus sign."
 
 
 def looks_diagonal(cells: np.ndarray) -> np.ndarray:

@@ -7,24 +7,15 @@ import numpy as np
 from corrlib.findings.reading.captions import says
 from corrlib.findings.reading.cells import each, is_word, looks_diagonal, numbers, statistic
 from corrlib.findings.reading.labels import Lookup, reference
-from corrlib.findings.reading.layout import Block, no_table
-from corrlib.findings.reading.options import Options
+from corrlib.findings.reading.layout import Block
 from corrlib.findings.reading.rows import Row
-from corrlib.findings.reading.sheets import Sheet
 
 
-def find_columns(
-    sheet: Sheet,
-    block: Block,
-    rows: list[Row],
-    headed: dict[int, str],
-    numbered: dict[str, str],
-    options: Options,
-) -> dict[int, str]:
+def find_columns(block: Block, rows: list[Row], numbered: dict[str, str]) -> dict[int, str]:
     """Match each column to a variable: by its name, by its number, or else by its place."""
-    names = [row.name for row in rows]
-    cells = block.cells[[row.at for row in rows]]
-    values = numbers(cells)
+    sheet, headed, names = block.sheet, block.headed, [row.name for row in rows]
+    values = block.values[[row.at for row in rows]]
+    filled = np.isfinite(values).any(axis=0)
     lookup = Lookup(names)
     marks = numbered | {row.mark or str(place): row.name for place, row in enumerate(rows, 1)}
     columns: dict[int, str] = {}
@@ -34,18 +25,18 @@ def find_columns(
             columns[column] = names[place]
         elif mark in marks and (not headed[column] or mark not in "mn"):
             columns[column] = marks[mark]
-        elif reference(heading) and not headed[column] and np.isfinite(values[:, column]).any():
+        elif reference(heading) and not headed[column] and filled[column]:
             if not columns and not any(row.mark for row in rows):
-                raise no_table(sheet)
+                raise sheet.no_table()
             raise sheet.error(f"column {heading} has no row with that number. Add the row.")
     if twice := [name for name, count in Counter(columns.values()).items() if count > 1]:
         raise sheet.error(f"{twice[0]!r} has two columns. Put each table on a sheet of its own.")
-    free = [c for c in headed if c not in columns and np.isfinite(values[:, c]).any()]
+    free = [c for c in np.flatnonzero(filled).tolist() if c not in columns]
     by_number = any(lookup.find(block.header[column]) < 0 for column in columns)
     if free and not by_number:
-        columns = _complete(sheet, block, names, cells, columns, options.rectangle)
+        columns = _complete(block, rows, columns)
     if not columns:
-        raise no_table(sheet)
+        raise sheet.no_table()
     for column in [c for c in free if c not in columns and not headed[c]]:
         stray = (np.abs(values[:, column]) < 1) & (column > min(columns))
         if block.header[column]:
@@ -59,20 +50,14 @@ def find_columns(
     return columns
 
 
-def _complete(
-    sheet: Sheet,
-    block: Block,
-    names: list[str],
-    cells: np.ndarray,
-    columns: dict[int, str],
-    rectangle: bool,
-) -> dict[int, str]:
+def _complete(block: Block, rows: list[Row], columns: dict[int, str]) -> dict[int, str]:
     """Add the columns whose headings are not the label of any row."""
+    sheet, names, cells = block.sheet, [x.name for x in rows], block.cells[[x.at for x in rows]]
     values = numbers(cells)
     unknown = {c: x for c, x in enumerate(block.header) if x and c not in columns}
     plain = [c for c, heading in unknown.items() if not statistic(heading)]
     others = {c: unknown[c] for c in plain if np.isfinite(values[:, c]).any()}
-    if rectangle or _is_staircase(names, cells, columns, others):
+    if sheet.options.rectangle or _is_staircase(names, cells, columns, others):
         return dict(sorted((columns | others).items()))
     if columns and not others:
         return columns
@@ -82,11 +67,11 @@ def _complete(
             across = sorted({*columns, *unsure})
             known = np.array([names.index(columns[c]) if c in columns else -1 for c in across])
             if placed := _by_position(cells[:, across], known, headed=bool(unknown)):
-                sheet.notes.append("Columns were matched to the rows by their order.")
+                sheet.note("Columns were matched to the rows by their order.")
                 return {across[column]: names[place] for column, place in placed.items()}
         stated = "r" in block.kinds or says(r"correlations? (between|of|with)", block.caption)
         if stated and not columns and not (np.abs(values[:, list(others)]) > 1).any():
-            sheet.notes.append("The rows and the columns name different variables.")
+            sheet.note("The rows and the columns name different variables.")
             return others
     return columns if len(columns) >= len(others) else {}
 

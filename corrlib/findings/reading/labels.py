@@ -8,11 +8,11 @@ import numpy as np
 
 _MARK = r"\d{1,4}(?=[ .):\]])|\d{1,3}[a-z](?=[.)] )|[A-Za-z](?=[.)] )"
 _NUMBERED = re.compile(rf"[(\[]?({_MARK})[.):\]]* ?(?:[-–] )?(.*\w.*)")
-_REFERENCE = re.compile(r"[(\[]?(?:[VXvx]\.?)?(\d{1,4})(?:[.,]0*)?[)\]]?")
+_REFERENCE = re.compile(r"[(\[]?(?:[VXvx]\.?|-(?!0))?(\d{1,4})(?:[.,]0*)?[)\]]?")
 
 
 def reference(cell: str) -> str:
-    """The number in a heading such as ``3``, ``(3)`` or R's ``X3``, or ""."""
+    """The number in a heading such as ``3``, ``(3)``, Excel's ``-3`` or R's ``X3``, or ""."""
     found = _REFERENCE.fullmatch(cell)
     return str(int(found[1])) if found else ""
 

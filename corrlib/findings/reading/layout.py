@@ -9,14 +9,14 @@ import pandas as pd
 from corrlib.findings.reading.captions import says
 from corrlib.findings.reading.cells import each, is_word, numbers, statistic
 from corrlib.findings.reading.labels import Lookup, is_count, reference, split_numbering
-from corrlib.findings.reading.options import Options, option
-from corrlib.findings.reading.sheets import NoTable, Sheet
+from corrlib.findings.reading.loading import MAX_SQUARE_ROWS
+from corrlib.findings.reading.sheet import NoTable, Sheet, option
 
 MAX_VARIABLES = 2_000
-_MAX_ROWS = 20_000
 _NOTE = re.compile(
     r"(?i)notes?[.:]|[*†‡]+\S* \S+ \S.*[^*]$|\W*(ns?|p) ?[=<]|table \w{,3}\d|source:"
 )
+_NOT_R = re.compile(r"(?i)(p|n|p.?values?|probability values|significance|sample sizes?):?")
 _STARTS_WITH_1 = re.compile(r"\(?1[.)]? \w")
 _FOOTNOTE = re.compile("(?<=.) ?[ªʰ-ʸᵃ-ᵛᶜ†‡]+$")
 
@@ -25,70 +25,62 @@ _FOOTNOTE = re.compile("(?<=.) ?[ªʰ-ʸᵃ-ᵛᶜ†‡]+$")
 class Block:
     """The rows under one header. A sheet has several if it stacks tables or continues one."""
 
+    sheet: Sheet
     header: np.ndarray
     rows: np.ndarray  # their places in the sheet
     cells: np.ndarray  # without the labels, their numbers and the names of statistics
     labels: list[str]
     marks: list[str]  # each row's number, or ""
-    kinds: np.ndarray  # the statistic in each row, where a column names it (SPSS, jamovi)
+    kinds: list[str]  # the statistic in each row, where a column names it (SPSS, jamovi)
     caption: str = ""
 
+    def __post_init__(self) -> None:
+        self.values = numbers(self.cells)
+        self.headed = each(statistic, self.header, object)  # the statistic in each column, or ""
+        self.headed[(self.headed == "n") & ~(np.abs(self.values) > 1).any(axis=0)] = ""  # a trait
 
-def find_blocks(sheet: Sheet, options: Options) -> list[Block]:
+
+def find_blocks(sheet: Sheet) -> list[Block]:
     """Find the column of labels, then divide the sheet at its headers. No labels, no blocks."""
-    if len(sheet.cells) > _MAX_ROWS or sheet.cells.shape[1] > MAX_VARIABLES + 20:
+    if len(sheet.codes) > MAX_SQUARE_ROWS or sheet.codes.shape[1] > MAX_VARIABLES + 20:
         raise NoTable(
             f"{sheet.where} has no columns x1, x2 and r, and is too large for a square table "
             f"({MAX_VARIABLES:,} variables). Name a list's columns with "
             f"{option('columns', {'x1': 'A', 'x2': 'B', 'r': 'C'})}."
         )
-    cells = sheet.cells.copy()
-    if cells.shape[1] < 2 or not np.isfinite(numbers(cells)).any():
-        raise no_table(sheet)
-    label = _label_column(cells)
+    if sheet.cells.shape[1] < 2 or not np.isfinite(numbers(sheet.cells)).any():
+        raise sheet.no_table()
+    label = _label_column(sheet.cells)
     if label is None:
         return []
-    if options.names:
-        sheet.notes.append("The table has its own names, so those given were not used.")
-    remarks = np.array([_is_remark(row, label) for row in cells])
-    lines = [
-        ", ".join(filter(None, row)) if remark else ""
-        for row, remark in zip(cells, remarks, strict=True)
-    ]
+    if sheet.options.names:
+        sheet.note("The table has its own names, so those given were not used.")
+    remarks = np.array([_is_remark(row, label) for row in sheet.cells])
+    cells = each(lambda cell: _FOOTNOTE.sub("", cell), sheet.cells, object)
     cells[remarks] = ""
-    cells = each(lambda cell: _FOOTNOTE.sub("", cell), cells, object)
-    kinds = _row_kinds(cells, label)
-    marks, labels = split_numbering(list(cells[:, label]))
-    full = list(cells[:, label])
+    kinds, full = _row_kinds(cells, label), list(cells[:, label])
+    marks, labels = split_numbering(full)
     cells[:, label] = ""
     headers = _header_rows(cells, full, labels, marks)
-    for header in headers:
-        labels[max(header, 0) : header + 1] = [""] * (header >= 0)
     if not any(marks):
         marks = _number_column(cells, label, headers)
-    blocks = []
+    blocks: list[Block] = []
     for header, end in zip(headers, [*headers[1:], len(cells)], strict=True):
-        rows = np.arange(header + 1, end)
-        if not np.isfinite(numbers(cells[rows])).any():
-            continue  # the upper line of a header on two lines
-        headings = _headings(cells, header, label, full, labels)
         part = slice(header + 1, end)
-        blocks.append(Block(headings, rows, cells[rows], labels[part], marks[part], kinds[rows]))
+        if not np.isfinite(numbers(cells[part])).any():
+            continue  # the upper line of a header on two lines
+        if blocks and _NOT_R.fullmatch(title := "".join(sheet.cells[header - 1])):
+            sheet.note(f"The table under {title!r} holds no correlations, and was skipped.")
+            continue
+        headings = _headings(cells[:end], header, full[header], labels[part])
+        rows = np.arange(header + 1, end)
+        blocks.append(
+            Block(sheet, headings, rows, cells[part], labels[part], marks[part], kinds[part])
+        )
     if not blocks:
-        raise no_table(sheet)
-    _share_captions(sheet, blocks, lines)
+        raise sheet.no_table()
+    _share_captions(sheet, blocks, remarks)
     return blocks
-
-
-def no_table(sheet: Sheet) -> NoTable:
-    """The error for a sheet in which nothing was recognised."""
-    first = next((row for row in sheet.cells if (row != "").sum() > 1), sheet.cells[0])
-    return NoTable(
-        f"{sheet.where}: found neither columns x1, x2 and r nor a square table whose rows and "
-        f"columns name the same variables. It starts: {', '.join(first[:12]):.120}. For a list, "
-        f"name the columns with {option('columns', {'x1': 'A', 'x2': 'B', 'r': 'C'})}. If rows and "
-        f"columns are different variables, use {option('rectangle', True)}."
-    )
 
 
 def _label_column(cells: np.ndarray) -> int | None:
@@ -133,7 +125,7 @@ def _is_remark(row: np.ndarray, label: int) -> bool:
     return len(filled) == 1 and filled[0] < label and is_word(first)
 
 
-def _row_kinds(cells: np.ndarray, label: int) -> np.ndarray:
+def _row_kinds(cells: np.ndarray, label: int) -> list[str]:
     """Take out the column that says which row holds r, p or N, and return what it says."""
     for column in [c for c in (label, label + 1, label + 2, label - 1) if 0 <= c < cells.shape[1]]:
         kinds = each(statistic, cells[:, column], object)
@@ -142,8 +134,8 @@ def _row_kinds(cells: np.ndarray, label: int) -> np.ndarray:
             if column != label:
                 kinds[(kinds == "") & (cells[:, column] != "")] = "other"
             cells[kinds != "", column] = ""
-            return kinds
-    return np.full(len(cells), "", dtype=object)
+            return list(kinds)
+    return [""] * len(cells)
 
 
 def _header_rows(
@@ -166,7 +158,7 @@ def _header_rows(
         like_first = (
             not headers or full[row] in ("", full[headers[0]]) or says("^variable", full[row])
         )
-        if len(names) > 1 and not len(counts) > len(names):
+        if len(names) > (0 if headers and not full[row] else 1) and len(counts) <= len(names):
             headers.append(int(row))
         elif (
             len(set(counts)) == len(counts) > (0 if fresh or reach > 1 else 1)
@@ -192,11 +184,11 @@ def _has_words(row: np.ndarray, corner: str, fresh: bool) -> bool:
 
 def _number_column(cells: np.ndarray, label: int, headers: list[int]) -> list[str]:
     """Take out a column beside the labels that numbers them 1, 2, 3, and return the numbers."""
-    body = np.setdiff1d(np.arange(max(headers[0], 0), len(cells)), headers[headers[0] < 0 :])
+    places = np.arange(len(cells))
+    body = (places > headers[0]) & ~np.isin(places, headers)
     for column in (label - 1, label + 1):
         if 0 <= column < cells.shape[1]:
-            marks = each(reference, cells[:, column], object)
-            marks[np.setdiff1d(np.arange(len(cells)), body)] = ""
+            marks = np.where(body, each(reference, cells[:, column], object), "")
             ranks = np.array([int(mark) for mark in marks if mark])
             if len(ranks) > 1 and ranks[0] == 1 and (np.diff(ranks) == 1).mean() > 0.5:
                 cells[body, column] = ""
@@ -204,9 +196,7 @@ def _number_column(cells: np.ndarray, label: int, headers: list[int]) -> list[st
     return [""] * len(cells)
 
 
-def _headings(
-    cells: np.ndarray, header: int, label: int, full: list[str], labels: list[str]
-) -> np.ndarray:
+def _headings(cells: np.ndarray, header: int, corner: str, labels: list[str]) -> np.ndarray:
     if header < 0:
         return np.full(cells.shape[1], "", dtype=object)
     headings = cells[header].copy()
@@ -217,29 +207,28 @@ def _headings(
     if (below == "r").sum() > 1:  # each variable has several columns, such as r and p
         spread = pd.Series(headings).replace("", None).ffill().fillna("").to_numpy(object)
         headings = np.where(below == "r", spread, np.where(below != "", "p", headings))
-    short = not headings[-1] and (cells[header + 1 :, -1] != "").any() and label == 0
-    if short and (Lookup(labels[header + 1 :]).find(full[header]) >= 0 or full[header] == "1"):
-        # R writes no corner cell, so each heading stands one place to the left.
-        headings = np.array(["", full[header], *headings[1:-1]], dtype=object)
+    last = np.flatnonzero((cells[header + 1 :] != "").any(axis=0))[-1]
+    short = not headings[last:].any()
+    if short and (corner == "1" or statistic(corner) == "mean" or Lookup(labels).find(corner) >= 0):
+        # R writes no corner cell, and Word adds one before each numbered label.
+        start = np.flatnonzero(np.isfinite(numbers(cells[header + 1 :])).any(axis=0))[0]
+        headings = np.insert(headings[:-1], start, corner)
     return headings
 
 
-def _share_captions(sheet: Sheet, blocks: list[Block], lines: list[str]) -> None:
+def _share_captions(sheet: Sheet, blocks: list[Block], remarks: np.ndarray) -> None:
     """Give each block the text above its header and below its last number."""
     ends = [b.rows[np.flatnonzero((b.cells != "").any(axis=1))[-1]] + 1 for b in blocks]
     starts = [b.rows[0] for b in blocks]
-
-    def text(start: int, end: int) -> list[str]:
-        return [" ".join(filter(None, sheet.cells[row])) for row in range(start, end)]
-
-    title = text(0, starts[0])
+    lines = np.array([" ".join(filter(None, row)) for row in sheet.cells], dtype=object)
+    title, noted = list(lines[: starts[0]]), np.where(remarks, lines, "")
     for place, block in enumerate(blocks):
         last = place + 1 == len(blocks)
-        below = text(ends[place], len(lines) if last else starts[place + 1])
+        below = list(lines[ends[place] : None if last else starts[place + 1]])
         # Between two tables, the next one's title starts at "Table 2" or "Study 2", or after a gap.
         cuts = [i for i, x in enumerate(below) if says(r"^(table|study|sample|panel) ", x)]
         cuts = cuts or [i for i, x in enumerate(below[:-2]) if not x][-1:]
         cut = len(below) if last else cuts[0] if cuts else len(below) - 1
-        inside = lines[starts[place] : ends[place]]
+        inside = noted[starts[place] : ends[place]]
         block.caption = " ".join(filter(None, [*title, *inside, *below[:cut]]))[:5000]
         title = below[cut:]

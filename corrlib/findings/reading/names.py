@@ -10,11 +10,12 @@ import pandas as pd
 from corrlib.errors import CorrlibError, CorrlibWarning
 from corrlib.findings.frame import as_names, as_pairs, name_key
 from corrlib.findings.reading.cells import each, is_gap, is_word, numbers, sample_size
-from corrlib.findings.reading.headings import HEADER_ROWS, find_header, heading_key
+from corrlib.findings.reading.findings import read_findings
+from corrlib.findings.reading.headings import Header, find_header, heading_key, rows_under
 from corrlib.findings.reading.labels import split_numbering
-from corrlib.findings.reading.lists import list_rows
-from corrlib.findings.reading.sheets import SEPARATORS, Sheet, Source, listing, load
-from corrlib.findings.reading.tables import read_findings
+from corrlib.findings.reading.loading import Source, load
+from corrlib.findings.reading.separators import SEPARATORS
+from corrlib.findings.reading.sheet import Sheet, listing
 
 _SEPARATORS = SEPARATORS.replace(" ", "")
 _HEADINGS = [
@@ -39,35 +40,31 @@ def read_pairs(source: Source) -> pd.DataFrame:
         x1, x2 and, if the file has it, n. One row for each pair of the file, in its order.
     """
     sheets = load(source, _SEPARATORS)
-    headers = [(sheet, find_header(sheet, {}, needs_r=False)) for sheet in sheets]
-    found = [(sheet, header) for sheet, header in headers if header]
-    sheet = _only([sheet for sheet, _ in found] or sheets, source)
-    row, roles = found[0][1] if found else _headless_pairs(sheet)
+    sheet = _only([x for x in sheets if find_header(x, needs_r=False)] or sheets, source)
+    row, roles = find_header(sheet, needs_r=False) or _headless_pairs(sheet)
     roles = {role: roles[role] for role in ("x1", "x2", "n") if role in roles}
-    if (sheet.cells[: max(row, 0), [roles["x1"], roles["x2"]]] != "").all(axis=1).any():
+    if (sheet.top[: max(row, 0), [roles["x1"], roles["x2"]]] != "").all(axis=1).any():
         _warn(sheet, f"row {row + 1} is the header, so the rows above it were not read as pairs.")
-    pairs = list_rows(sheet, row, roles).drop(columns="lone")
+    pairs = rows_under(sheet, Header(row, roles))
     if pairs.empty:
         raise sheet.error("there are no pairs under the header. Add a row for each pair.")
     if "n" in pairs:
-        cells = pairs["n"].to_numpy()
-        n = each(lambda cell: sample_size(cell, "."), cells)
+        n = each(lambda cell: sample_size(cell, "."), pairs["n"])
         # What is neither a number nor a gap stays as text, for as_pairs to name.
-        unreadable = np.isnan(n) & ~each(is_gap, cells, bool)
-        pairs["n"] = np.where(unreadable, cells, n) if unreadable.any() else n
+        unreadable = np.isnan(n) & ~each(is_gap, pairs["n"], bool)
+        pairs["n"] = np.where(unreadable, pairs["n"], n) if unreadable.any() else n
     return as_pairs(pairs, sheet.where).reset_index(drop=True)
 
 
-def _headless_pairs(sheet: Sheet) -> tuple[int, dict[str, int]]:
-    width = sheet.cells.shape[1]
-    first = sheet.cells[np.argmax((sheet.cells != "").any(axis=1))]
-    if width != 2 and not (width == 3 and numbers(first[2:])[0] >= 2):
+def _headless_pairs(sheet: Sheet) -> Header:
+    first = sheet.top[np.argmax((sheet.top != "").any(axis=1))]
+    if len(first) != 2 and not (len(first) == 3 and numbers(first[2:])[0] >= 2):
         raise sheet.error(
             f"found no columns x1 and x2; the first row has: {listing(filter(None, first))}. "
             "Head the two columns of names x1 and x2."
         )
     _warn(sheet, f"found no header x1, x2, so the first row ({listing(first)}) is read as a pair.")
-    return -1, dict(zip(["x1", "x2", "n"], range(width), strict=False))
+    return Header(-1, dict(zip(["x1", "x2", "n"], range(len(first)), strict=False)))
 
 
 def read_names(source: Source) -> list[str]:
@@ -99,7 +96,7 @@ def read_names(source: Source) -> list[str]:
 
 def _under_heading(sheet: Sheet) -> list[str] | None:
     """The names in a column headed "variable" or the like, unless they label rows of numbers."""
-    top = sheet.cells[:HEADER_ROWS]
+    top = sheet.top
     for heading, (row, column) in product(_HEADINGS, np.argwhere(top[:10] != "")):
         # In the middle of a plain list, "name" is one of the names.
         inside = row > 0 and top[row - 1, column] and (top[row] != "").sum() == 1
@@ -117,13 +114,12 @@ def _unheaded(sheets: list[Sheet], source: Source) -> list[str]:
     cells = sheet.cells[(sheet.cells != "").any(axis=1)]
     if len(cells) == 1 or cells.shape[1] == 1:
         return [name for name in cells.ravel() if name]
-    words = each(is_word, cells[:HEADER_ROWS], bool)
-    if words[0].sum() > 1 and np.isfinite(numbers(cells[1:HEADER_ROWS])).mean() > 0.5:
+    if sum(map(is_word, cells[0])) > 1 and np.isfinite(numbers(cells[1:100])).mean() > 0.5:
         return list(filter(None, cells[0]))  # a data file: the variables are its columns
-    if header := find_header(sheet, {}, needs_r=False):
-        pairs = list_rows(sheet, *header)[["x1", "x2"]]
+    if header := find_header(sheet, needs_r=False):
+        pairs = rows_under(sheet, header)[["x1", "x2"]]
         return [name for name in pairs.to_numpy().ravel() if name]
-    if (cells[:, 1] == "").any() and sheet.delimited:
+    if (cells[:, 1] == "").any() and sheet.separator:
         # Only some lines have a comma, so it belongs to the name: "Age, in years".
         return [name for name in load(source, "")[0].cells[:, 0] if name]
     raise sheet.error('it has several columns. Head the one that holds the names "variable".')
@@ -140,7 +136,7 @@ def _variables(sheet: Sheet) -> list[str]:
 
 
 def _only(sheets: list[Sheet], source: Source) -> Sheet:
-    used = [sheet for sheet in sheets if (sheet.cells != "").any()] or sheets[:1]
+    used = [sheet for sheet in sheets if sheet.codes.any()] or sheets[:1]
     if len(used) > 1:
         raise CorrlibError(
             f"{source} has several sheets that could be meant: {listing(s.name for s in used)}. "

@@ -1,6 +1,5 @@
 """Findings from a user's file, whatever its layout."""
 
-import re
 import warnings
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
@@ -10,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from corrlib.errors import CorrlibError, CorrlibWarning
-from corrlib.findings.frame import as_findings, as_names
+from corrlib.findings.frame import as_findings, as_names, index_spellings
 from corrlib.findings.reading.cells import numbers, statistic
 from corrlib.findings.reading.lists import read_list
-from corrlib.findings.reading.options import Options, option
-from corrlib.findings.reading.sheets import NoTable, Sheet, Source, listing, load
+from corrlib.findings.reading.loading import Source, load
+from corrlib.findings.reading.sheet import NoTable, Options, Sheet, listing, option
 from corrlib.findings.reading.square import read_square
 
-_REVERSED = re.compile(r"(?i)[(\[](r|rev\.?|reflected)[)\]]|\breverse[d -]|\breversed\b|_r$")
+_REVERSED = r"(?i)[(\[](?:r|rev\.?|reflected)[)\]]|\breverse[d -]|_r$"
 
 
 def read_findings(
@@ -67,88 +66,73 @@ def read_findings(
         reliability1, and the same for 2). ``attrs["notes"]`` lists how the file was read.
     """
     given = None if names is None else as_names(names, "names")
-    options = Options(triangle, divide_by, covariance, rectangle, given, n, sheet, columns or {})
+    options = Options(triangle, divide_by, covariance, rectangle, given, n, columns or {})
     sheets = load(source, sheet=sheet)
     tables = _read_sheets(sheets, options)
-    frames = []
-    for page, frame in tables:
-        own = [_source_name(source, page), page.name if len(tables) > 1 else ""]
-        frames.append(_finish(page, frame, ", ".join(filter(None, own)), len(tables) > 1, options))
+    if isinstance(source, pd.DataFrame):  # it has no name, yet two joined must stay two studies
+        name = "table " + sha256(repr(sheets[0].top.tolist()).encode()).hexdigest()[:6]
+    else:
+        name = Path(source).stem
+    frames = [_finish(page, frame, name, len(tables) > 1) for page, frame in tables]
     findings = pd.concat(frames, ignore_index=True)
-    several = len(sheets) > 1
-    notes = [
-        f"Sheet {x.name}: " * several + note for x in sheets for note in dict.fromkeys(x.notes)
-    ]
+    told = [(page, text) for page in sheets for text, serious in page.notes.items() if serious]
     if findings.empty:
-        causes = " ".join(text for page in sheets for text in page.warnings)
+        causes = " ".join(text for _, text in told)
         raise CorrlibError(f"{sheets[0].where} holds no correlations. {causes or 'Add some.':.600}")
-    for page in sheets:
-        for text in dict.fromkeys(page.warnings):
-            warnings.warn(f"{page.where}: {text}", CorrlibWarning, stacklevel=2)
+    for page, text in told:
+        warnings.warn(f"{page.where}: {text}", CorrlibWarning, stacklevel=2)
     studies = max(findings["study"].nunique(), 1)
     count = f"{len(findings):,} finding{'s' * (len(findings) > 1)}"
     findings.attrs["notes"] = [
         f"Found {count} from {studies:,} {'studies' if studies > 1 else 'study'}.",
-        *notes,
+        *(f"Sheet {x.name}: " * (len(sheets) > 1) + note for x in sheets for note in x.notes),
     ]
     return findings
 
 
 def _read_sheets(sheets: list[Sheet], options: Options) -> list[tuple[Sheet, pd.DataFrame]]:
-    tables, refusals = [], []
+    tables = []
+    refusals = {-1: f"{sheets[0].where} holds no correlations."}  # by their count of possible r's
     for sheet in sheets:
+        sheet.options = options
         if len(sheets) > 1 and statistic(sheet.name) in ("n", "other"):
             sheet.warn("Skipped, since its name says that it holds no correlations.")
             continue
         try:
-            frame = read_list(sheet, options)
-            tables.append((sheet, read_square(sheet, options) if frame is None else frame))
+            frame = read_list(sheet)
+            tables.append((sheet, read_square(sheet) if frame is None else frame))
         except NoTable as error:
-            refusals.append((int((np.abs(numbers(sheet.cells[:200])) < 1).sum()), error))
-            sheet.notes.clear()
-            sheet.warnings.clear()
-            say = sheet.warn if refusals[-1][0] else sheet.notes.append
-            say("Skipped, since no table of correlations was found on it.")
+            small = int((np.abs(numbers(sheet.top)) < 1).sum())
+            refusals.setdefault(small, str(error))
+            sheet.notes = {"Skipped, since no table of correlations was found on it.": small > 0}
         except CorrlibError as error:
-            if len(sheets) == 1:
-                raise
-            other = option("sheet", "NAME")
-            raise CorrlibError(f"{error} To read just one sheet, use {other}.") from None
+            hint = f" To read just one sheet, use {option('sheet', 'NAME')}." * (len(sheets) > 1)
+            raise CorrlibError(f"{error}{hint}") from None
     if not tables:
-        nothing = (0, NoTable(f"{sheets[0].where} holds no correlations."))
-        raise CorrlibError(str(max(refusals or [nothing], key=lambda refusal: refusal[0])[1]))
+        raise CorrlibError(refusals[max(refusals)])
     return tables
 
 
-def _source_name(source: Source, sheet: Sheet) -> str:
-    if not isinstance(source, pd.DataFrame):
-        return Path(source).stem
-    # A frame has no name, yet two of them joined must not become one study.
-    return "table " + sha256(repr(sheet.cells[:200].tolist()).encode()).hexdigest()[:6]
-
-
-def _finish(
-    sheet: Sheet, frame: pd.DataFrame, name: str, several: bool, options: Options
-) -> pd.DataFrame:
+def _finish(sheet: Sheet, frame: pd.DataFrame, name: str, several: bool) -> pd.DataFrame:
     """Name a sheet's studies, check its findings, and point out what looks wrong."""
-    square = "part" in frame
-    if square:
+    name += f", {sheet.name}" * several
+    if square := "part" in frame:
         parts = frame.pop("part")
         frame["study"] = (name + ", " + parts).str.removesuffix(", ")
         if parts.nunique() > 1:
             frame["paper"] = name
     elif several and "study" not in frame:
         frame["study"] = name
-    if options.n is not None and frame["n"].isna().any():
-        frame["n"] = frame["n"].fillna(options.n)
-        sheet.notes.append(f"n is {options.n:,.0f} where the file gives none, as asked.")
+    if sheet.options.n is not None and frame["n"].isna().any():
+        frame["n"] = frame["n"].fillna(sheet.options.n)
+        sheet.note(f"n is {sheet.options.n:,.0f} where the file gives none, as asked.")
     frame = as_findings(frame, sheet.where)
     for column in frame.columns.intersection(["year", "row", "code1", "code2"]):
         if frame[column].between(0, 2**53).all() and (frame[column] % 1 == 0).all():
             frame[column] = frame[column].astype("int64")
-    names = pd.unique(frame[["x1", "x2"]].to_numpy().ravel())
-    if marked := [name for name in names if _REVERSED.search(name)]:
-        sheet.notes.append(
+    names = index_spellings(frame)[0]
+    if len(marked := names[names.str.contains(_REVERSED)]):
+        sheet.note(
             f"Marked as reverse-scored, and read as printed: {listing(marked)}. Such a variable is "
             "not merged with its plain name unless you say so, since its signs are opposite."
         )
@@ -160,13 +144,13 @@ def _finish(
 
 def _check_table(sheet: Sheet, table: pd.DataFrame) -> None:
     if len(table) >= 10 and (table["r"] >= 0).all():
-        sheet.notes.append("No correlation is negative. Check that no minus signs were lost.")
-    codes, names = pd.factorize(table[["x1", "x2"]].to_numpy().ravel())
+        sheet.note("No correlation is negative. Check that no minus signs were lost.")
+    names, (i, j) = index_spellings(table)
     if len(table) != len(names) * (len(names) - 1) // 2:
         return
     matrix = np.full((len(names),) * 2, np.nan)
     np.fill_diagonal(matrix, 1)
-    matrix[codes[::2], codes[1::2]] = matrix[codes[1::2], codes[::2]] = table["r"]
+    matrix[i, j] = matrix[j, i] = table["r"]
     if np.isnan(matrix).any():
         return
     values, vectors = np.linalg.eigh(matrix)
