@@ -230,7 +230,7 @@ print(*own.attrs["notes"], sep="\n")
 #   of metaBUS 2.08 that Stefan, Katsimpokis, Gronau and Wagenmakers filtered and
 #   [republished](https://github.com/astefan1/ExpertAgreement). They kept samples of 10 to 500
 #   people with the same size for both variables, and dropped correlations of ±1. If you have the
-#   full workbook, you can [run the book on that](reference/hardware.md).
+#   full workbook, you can [run the book on that](reference/hardware.md#make-the-long-runs-afresh).
 # - **It has slips.** Some studies list a pair twice, and some tables are mathematically impossible
 #   as printed. We leave them as they are.
 #

@@ -281,8 +281,8 @@ style.table(by_size.rename_axis(columns=None).reset_index(), 3)
 # corrlib.score(by_paper, by_paper.Network).value["RMSE"], by_paper.r.std()
 # ```
 #
-# The standard deviation is the RMSE of the mean. The network's RMSE is {glue:text}`RMSE_paper`
-# against {glue:text}`RMSE_mean`, so its advantage is slim.
+# Always answering with the mean gives an RMSE equal to the standard deviation of r,
+# {glue:text}`RMSE_mean`. The network's is {glue:text}`RMSE_paper`, so its advantage is slim.
 # ````
 #
 # **2.** Suppose that every name were replaced by a code, such as "v4071", with a random vector.

@@ -57,7 +57,8 @@ style.figure(fig, "idea")
 # ## Results
 #
 # To test a model, we hide some published correlations from it and ask it to predict them. Its
-# score, {term}`R`, is the correlation between the predicted and the reported values. What we hide
+# score, {term}`R`, is the correlation between the predicted and the reported values. The table
+# gives R for our rebuilding of the paper's network, and for corrlib's own model. What we hide
 # matters a great deal.
 #
 # ```{list-table}
@@ -65,8 +66,8 @@ style.figure(fig, "idea")
 # :class: headline
 #
 # * - What is hidden
-#   - R, the paper's network
-#   - R, corrlib
+#   - The paper's network
+#   - corrlib
 # * - Whole papers, as when you plan a new study
 #   - {glue:text}`evaluation.ipynb::R_paper:s`
 #   - {glue:text}`evaluation.ipynb::predictor_paper:s`
@@ -95,7 +96,8 @@ style.figure(fig, "idea")
 # - The model learned from two English-language journals of applied psychology, 1980 to 2010. It
 #   knows little about other fields, and it marks names that are unfamiliar to it.
 # - It predicts correlations as papers print them, uncorrected, with the biases of what was studied
-#   and published. We [measure what it says](signs.ipynb) about gender, age and race.
+#   and published. We [measure what it says](signs.ipynb#gender-age-and-race) about gender, age and
+#   race.
 # - It can get the sign wrong, above all when a name does not say how the variable is scored.
 # - Its intervals are a little too narrow for much-studied pairs like those in the figure, where
 #   they hold {glue:text}`prediction.ipynb::coverage_common:s` of the correlations.

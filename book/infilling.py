@@ -215,7 +215,8 @@ ax.tick_params(pad=5)
 style.figure(fig, "ten")
 
 # %% tags=["remove-cell"]
-style.quote(eigenvalue=np.linalg.eigvalsh(ten.matrix)[0], conflicts=len(ten.conflicts))
+style.quote(eigenvalue=np.linalg.eigvalsh(ten.matrix)[0])
+assert ten.conflicts or np.linalg.eigvalsh(ten.matrix)[0] > 0
 
 # %% [markdown]
 # ```{glue:figure} ten
@@ -228,8 +229,8 @@ style.quote(eigenvalue=np.linalg.eigvalsh(ten.matrix)[0], conflicts=len(ten.conf
 #
 # The smallest {term}`eigenvalue` was {glue:text}`paper_applications.ipynb::eigenvalue:s` with the
 # paper's network, and in {numref}`infilling-ten` it is {glue:text}`eigenvalue`. It can stay below
-# zero only when the reported cells contradict each other. That happens here, in
-# {glue:text}`conflicts` set of variables, and we come back to such conflicts below.
+# zero only when the reported cells contradict each other. That happens here, and we come back to
+# such conflicts below.
 #
 # A valid matrix is not necessarily an accurate one, and nobody knows the true values between these
 # papers. To test accuracy, we must hide cells that we do know.
@@ -306,9 +307,8 @@ style.quote(3, new_infill=scores["RMSE infill"].new, new_names=scores["RMSE name
 #
 # **Across real studies**, which is the meta-analyst's case, the task is harder. The two halves of
 # one table have the same people and measures, and real studies share neither. With two real studies
-# the gain falls to {glue:text}`across_gain`. For a new study there is no clear gain at all: the
-# RMSE is {glue:text}`new_infill` with the other studies' tables and {glue:text}`new_names` without
-# them.
+# the gain falls to {glue:text}`across_gain`. For a new study, other studies' tables do not help:
+# the RMSE is {glue:text}`new_infill` with them and {glue:text}`new_names` without.
 #
 # The next table gives R for the same tasks, and checks the 90% intervals of `infill`.
 
@@ -336,10 +336,10 @@ style.table(shown[list(columns)].rename(columns=columns), Cells=",.0f", Coverage
 #
 # ### On published meta-analyses
 #
-# We also tried the six meta-analyses from [outside the corpus](signs.ipynb). In each, we pool half
-# of the studies, leave out one pair, and predict what the other studies report for it. The table
-# gives each method's RMSE. *Pooled* is the error if the pair had not been left out, which is about
-# the best that one could hope for.
+# We also tried the six meta-analyses from [outside the corpus](signs.ipynb#outside-the-corpus). In
+# each, we pool half of the studies, leave out one pair, and predict what the other studies report
+# for it. The table gives each method's RMSE. *Pooled* is the error if the pair had not been left
+# out, which is about the best that one could hope for.
 
 # %% tags=["hide-input"]
 outside = infilling.outside()

@@ -267,16 +267,17 @@ ours = committee["examples"].astype(float)
 margin = 1.96 * ours.disagreement / np.sqrt(members)
 examples["Ours"] = [f"{style.text(r)} ± {m:.3f}" for r, m in zip(ours.r, margin, strict=True)]
 known = examples[["x1", "x2"]].map(paper.paper_name).isin(set(keys.ravel()))
-style.table(examples.assign(Known=known.sum(axis=1)))
+unbroken = examples.replace(" ± ", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}", regex=True)
+style.table(unbroken.assign(Known=known.sum(axis=1)))
 
 # %% tags=["remove-cell"]
 theirs = examples.Original.str.replace("−", "-").str.split(" ± ", expand=True).astype(float)
 style.quote(apart=int(((theirs[0] - ours.r).abs() > theirs[1] + margin).sum()))
 
 # %% [markdown]
-# Single predictions agree only roughly. For {glue:text}`apart` of the five pairs, the two
-# committees differ by more than both margins together, which shows again that those margins
-# understate the uncertainty.
+# Single predictions agree only roughly. For {glue:text}`apart` of the 5 pairs, the two committees
+# differ by more than both margins together, which shows again that those margins understate the
+# uncertainty.
 #
 # ## What we found, and what it does not show
 #

@@ -220,7 +220,7 @@ style.quote(worst_wrong=int((worst.r * worst.predicted < 0).sum()))
 # ## Gender, age and race
 #
 # A model of the literature repeats the literature, and the encoder and the lexicon bring
-# associations of their own {cite:p}`caliskan2017`. So we should look at what the
+# associations of their own {cite:p}`caliskan2017`. So it is worth checking what the
 # {term}`shipped model` expects of demographic variables.
 
 # %%
@@ -252,9 +252,9 @@ style.quote(demographic=int(about.sum()), demographic_R=test.r[about].corr(predi
 # 2010, and no statement about merit.
 #
 # The two race columns should roughly mirror each other, yet they have the same sign in
-# {glue:text}`same_sign` of the five rows. The model has not learned which group a coding names, so
-# its signs for race mean nothing. Many papers print "gender" or "race" with no coding at all, and
-# on the {glue:text}`demographic` test findings about gender or race, R is only
+# {glue:text}`same_sign` of the 5 rows. The model has not learned which group a coding names, so its
+# signs for race mean nothing. Many papers print "gender" or "race" with no coding at all, and on
+# the {glue:text}`demographic` test findings about gender or race, R is only
 # {glue:text}`demographic_R`. **Never use these predictions as evidence about a group or a person.**
 #
 # ## What we found, and what it does not show
@@ -295,5 +295,5 @@ style.quote(demographic=int(about.sum()), demographic_R=test.r[about].corr(predi
 # ```
 #
 # The signs are opposite, but the sizes need not match. That is as it should be for two constructs
-# that are related without being one.
+# that are related but distinct.
 # ````

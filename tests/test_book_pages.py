@@ -89,6 +89,25 @@ def test_every_page_loads_offline_and_fits_a_phone(page, site):
         assert page.evaluate("document.documentElement.scrollWidth") <= 390, path.name
 
 
+def test_no_code_or_table_needs_scrolling_on_a_laptop(page, site):
+    page.set_viewport_size({"width": 1280, "height": 800})
+    overflowing = """() => {
+        document.querySelectorAll("details").forEach((folded) => (folded.open = true));
+        return [...document.querySelectorAll("article :is(pre, .text_html)")]
+            .filter((box) => box.scrollWidth > box.clientWidth + 1)
+            .map((box) => box.textContent);
+    }"""
+    for path in site.rglob("*.html"):
+        page.goto(path.as_uri())
+        assert not page.evaluate(overflowing), path.name
+
+
+def test_options_keep_their_two_hyphens(site):
+    for path in site.rglob("*.html"):
+        text = BeautifulSoup(path.read_text("utf-8"), "html.parser").article.text
+        assert not re.findall(r"\s–[a-z]+", text), path.name
+
+
 def test_explorer_gives_the_shipped_models_predictions(page, site):
     for pair in [("job satisfaction", "pay satisfaction"), ("leisure satisfaction", "workload")]:
         open_explorer(page, site, *pair)
@@ -122,6 +141,7 @@ def test_explorer_charts_follow_the_readers_choices(page, site):
     cells = page.locator("#heatmap .nsewdrag")
     cells.click(position={"x": 2, "y": cells.bounding_box()["height"] - 2}, force=True)
     expect(page.locator("#answer")).to_contain_text("grit with age")
+    assert trace(page, "heatmap")["x"] == names  # the cell stays under the reader's finger
 
 
 def test_contents_open_on_a_phone(page, site):

@@ -11,6 +11,7 @@
     "affective commitment", "work engagement", "autonomy", "task performance",
     "conscientiousness", "age", "role ambiguity", "emotional exhaustion",
   ].map((name) => names.indexOf(name));
+  let shown = [];
 
   function predict(a, b) {
     const [i, j] = [Math.min(a, b), Math.max(a, b)];
@@ -42,7 +43,7 @@
     const pair = predict(first, second);
     const caution = " The model has met little like one of these names, so trust this less.";
     byId("answer").textContent =
-      `Predicted for ${names[first]} with ${names[second]}: ${describe(pair)}.` +
+      `Predicted for ${names[first]} with ${names[second]}:\n${describe(pair)}.` +
       (pair.familiar ? "" : caution);
   }
 
@@ -60,7 +61,7 @@
         color, width: 0,
       },
     }], {
-      ...layout(byId("intervals"), 90 + 26 * rows.length),
+      ...layout(byId("intervals"), Math.max(170, 90 + 26 * rows.length)),
       xaxis: {
         ...axis, range: [-1, 1], dtick: 0.5, zerolinecolor: "#888",
         title: { text: `Predicted r with<br>${names[first]}` },
@@ -69,7 +70,7 @@
     }, config);
   }
 
-  function drawHeatmap(shown) {
+  function drawHeatmap() {
     const width = byId("heatmap").clientWidth;
     const cells = (value) => shown.map((a) => shown.map((b) => (a === b ? null : value(a, b))));
     const labels = shown.map((place) => names[place]);
@@ -104,11 +105,13 @@
 
   function draw() {
     const [first, second] = [Number(byId("first").value), Number(byId("second").value)];
-    const shown = [...new Set([first, second, ...chosen])];
+    // The chosen variables keep their places, so that selecting a cell does not move it.
+    const unchosen = [first, second].filter((place) => !chosen.includes(place));
+    shown = [...new Set([...unchosen, ...chosen])];
     byId("chosen").replaceChildren(...chosen.map(chip));
     drawAnswer(first, second);
-    drawIntervals(first, shown.slice(1));
-    drawHeatmap(shown);
+    drawIntervals(first, shown.filter((place) => place !== first));
+    drawHeatmap();
   }
 
   function choose(places) {
@@ -134,10 +137,9 @@
   byId("add").onchange = (event) => choose([...chosen, Number(event.target.value)]);
   draw();
   byId("heatmap").on("plotly_click", ({ points: [cell] }) => {
-    const before = ["first", "second"].map((id) => Number(byId(id).value));
     byId("first").value = names.indexOf(cell.y);
     byId("second").value = names.indexOf(cell.x);
-    choose([...before, ...chosen]);
+    choose(shown);
   });
   new ResizeObserver(draw).observe(byId("explorer"));
   new MutationObserver(draw).observe(document.documentElement, { attributeFilter: ["data-theme"] });

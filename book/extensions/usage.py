@@ -6,6 +6,7 @@ import re
 import typer
 from docutils import nodes
 from sphinx.application import Sphinx
+from sphinx.transforms import SphinxTransform
 from sphinx.util.docutils import SphinxDirective
 
 from corrlib.cli import app as commands
@@ -44,6 +45,17 @@ class Usage(SphinxDirective):
         return [*summary, nodes.literal_block(text=call, language="text"), arguments]
 
 
+class VerbatimBenchmarks(SphinxTransform):
+    """The table of benchmarks names options too."""
+
+    default_priority = 700  # before hyphens become dashes
+
+    def apply(self) -> None:
+        for table in self.document.findall(nodes.table):
+            table["support_smartquotes"] = "benchmarks" not in table["classes"]
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
     app.add_directive("usage", Usage)
+    app.add_transform(VerbatimBenchmarks)
     return {"parallel_read_safe": True}
