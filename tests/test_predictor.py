@@ -37,10 +37,8 @@ def test_a_saved_model_answers_the_same(tiny_model, fresh, tmp_path):
 
 def test_the_same_seed_gives_the_same_model(tiny_model, simulated, fresh):
     again = corrlib.Predictor(seed=0, **TINY_SETTINGS).fit(*corrlib.split(simulated)[:2])
-    # The last bit of a 32-bit number can differ, and with it the calibration's fourth decimal.
-    pd.testing.assert_frame_equal(
-        again.predict(fresh), tiny_model.predict(fresh), rtol=0, atol=2e-4
-    )
+    pd.testing.assert_frame_equal(again.predict(fresh), tiny_model.predict(fresh), check_exact=True)
+    assert again.tables.calibration == tiny_model.tables.calibration
 
 
 def test_validation_by_row_adds_recall_of_the_training_studies_alone(simulated, tmp_path):

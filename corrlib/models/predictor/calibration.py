@@ -50,7 +50,7 @@ class Calibration:
             # A weak pull toward the start keeps a small corpus from fitting noise.
             return float(2 * ((values - start) ** 2).sum() - fit) / len(z)
 
-        # Converge fully, then round: otherwise noise in the last bit changes the model.
+        # Converge fully, then round, so that machines that differ in the last bit agree.
         found = optimize.minimize(cost, start, method="BFGS", jac="3-point", tol=1e-8)
         best = build(found.x.round(4))
         trials = [replace(best, lean=lean) for lean in np.linspace(0, _MOST_LEAN, 17).tolist()]

@@ -45,7 +45,7 @@ class Predictor:
     Parameters
     ----------
     seed : int
-        The same seed and findings give the same model on one machine, up to rounding.
+        The same seed and findings give the same model on one machine.
     teams : int
         The committee is this many teams of five unlike networks.
     epochs : int

@@ -42,16 +42,20 @@ class Network(keras.layers.Layer):
         # Half of the vector is turned as a whole, so that opposites can share all but a sign.
         length, sign, turned, fixed = ops.split(vector, [1, 2, 2 + self.size // 2], axis=1)
         vector = ops.concatenate([turned * ops.tanh(2 * sign + 0.5), fixed], axis=1)
-        norm = ops.sqrt(ops.sum(vector * vector, axis=1, keepdims=True) + 1e-9)
+        norm = ops.sqrt(ops.sum(ops.square(vector), axis=1, keepdims=True) + 1e-9)
         return vector * (ops.sigmoid(length) / norm)
 
     def compare(self, a: Any, b: Any, likeness: Any) -> tuple[Any, Any]:
         """The predicted r and, from a pair member, the size of error that it expects."""
         if self.kind == "gram":
             return ops.sum(a * b, axis=1), None
-        both = ops.concatenate([a * b, a + b, ops.abs(a - b), 5 * likeness - 1], axis=1)
+        # TensorFlow adds three or more gradients in no fixed order, and two fits would then round
+        # differently. So no tensor is used more than twice, and a * b comes from these two.
+        total, gap = a + b, ops.abs(a - b)
+        product = (ops.square(total) - ops.square(gap)) / 4
+        both = ops.concatenate([product, total, gap, 5 * likeness - 1], axis=1)
         out = self.answer(self.mix(both))
-        r = ops.tanh(0.3 * out[:, 0] + 2 * ops.mean(a * b, axis=1) * ops.sigmoid(out[:, 1]))
+        r = ops.tanh(0.3 * out[:, 0] + 2 * ops.mean(product, axis=1) * ops.sigmoid(out[:, 1]))
         return r, 0.4 * ops.sigmoid(out[:, 2])
 
 
