@@ -7,6 +7,7 @@ import pytest
 from layouts import pairs_of
 
 from corrlib import read_findings
+from corrlib.findings.reading import read_names
 
 SAVED = sorted((Path(__file__).parent / "tables/saved").iterdir())
 PAIRS = map(frozenset, combinations(["autonomy", "support", "burnout", "jobsat"], 2))
@@ -20,3 +21,4 @@ def test_every_form_gives_the_same_findings(path):
     assert pairs_of(findings) == EXPECTED
     gives_n = path.suffix == ".xlsx" or b"212" in path.read_bytes().replace(b"\0", b"")
     assert set(findings["n"].fillna(0)) == {212 if gives_n else 0}
+    assert read_names(path) == ["autonomy", "support", "burnout", "jobsat"]

@@ -62,6 +62,7 @@ LAYOUTS = {
     "zeros as filling": ",Aut,Sup,Exh / Aut,1,0,0 / Sup,.24,1,0 / Exh,-.06,-.31,1",
     "SDs on the diagonal": ",1,2,3 / 1. Aut,1.2 / 2. Sup,.24,.3 / 3. Exh,-.06,-.31,8.1 / "
     "Note. Standard deviations are on the diagonal.",
+    "a last column apart": ",Aut,Sup / Aut,1 / Sup,.24,1 / Exh,-.06,-.31 / ,Exh / Exh,1",
     "bare alphas": ",1,2,3 / 1. Aut,.84 / 2. Sup,.24,.90 / 3. Exh,-.06,-.31,.88",
     "a single item": ",1,2,3 / 1. Aut,(.84) / 2. Sup,.24, / 3. Exh,-.06,-.31,(.88)",
     "a plain note": "V,1,2 / Aut / Sup,.24 / Exh,-.06,-.31 / Pearson correlations, two-tailed",

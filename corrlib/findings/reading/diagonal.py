@@ -13,8 +13,8 @@ _VARIANCES = r"covarian|(?<!shared )\bvariances?\b(?! extracted| explained)"
 def variances(table: Table) -> np.ndarray:
     """The diagonal of a table that the user has called covariances."""
     found = table.values.diagonal()
-    for place in np.flatnonzero(~(found > 0)):
-        raise table.sheet.error(f"{table.names[place]} has no variance on the diagonal. Add it.")
+    if len(lacking := table.names[~(found > 0)]):
+        raise table.sheet.error(f"{lacking[0]} has no variance on the diagonal. Add it.")
     table.sheet.note("Covariances were converted to correlations, as asked.")
     return found
 

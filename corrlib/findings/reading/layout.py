@@ -37,7 +37,8 @@ class Block:
     def __post_init__(self) -> None:
         self.values = numbers(self.cells)
         self.headed = each(statistic, self.header, object)  # the statistic in each column, or ""
-        self.headed[(self.headed == "n") & ~(np.abs(self.values) > 1).any(axis=0)] = ""  # a trait
+        small = ~(np.abs(self.values) > 1).any(axis=0)
+        self.headed[(self.headed == "n") & small] = ""  # this N is neuroticism
 
 
 def find_blocks(sheet: Sheet) -> list[Block]:
@@ -158,7 +159,8 @@ def _header_rows(
         like_first = (
             not headers or full[row] in ("", full[headers[0]]) or says("^variable", full[row])
         )
-        if len(names) > (0 if headers and not full[row] else 1) and len(counts) <= len(names):
+        last_column = headers and not full[row] and (cells[row] != "").sum() == 1  # of a long table
+        if len(names) > (0 if last_column else 1) and len(counts) <= len(names):
             headers.append(int(row))
         elif (
             len(set(counts)) == len(counts) > (0 if fresh or reach > 1 else 1)

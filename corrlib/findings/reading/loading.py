@@ -19,6 +19,7 @@ from corrlib.findings.reading.sheet import Sheet, listing
 
 MAX_BYTES = 500_000_000
 MAX_ROWS = 5_000_000
+MAX_COLUMNS = 16_384  # as in Excel
 MAX_CELLS = 40_000_000
 MAX_LINE = 1_000_000  # bytes
 MAX_SQUARE_ROWS = 20_000
@@ -26,6 +27,7 @@ _MAX_PASTED = 2_000_000  # bytes. A longer file was written by a program, and is
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
+_UNTIDY = "[^ -~]|^[ =']|  | $"  # every cell that `_TIDYING` could change
 _TIDYING = {
     "\x1b\\[[0-9;]*m": "",  # a terminal's colours
     "^[\x01-\x08\x0e-\x1f\u00ad]( ?[0-9]?[.,][0-9])": "\ufffd\\1",  # a PDF's minus sign, damaged
@@ -86,28 +88,22 @@ def _from_text(data: bytes, where: str, separators: str) -> Sheet:
     if start := re.match(rb"sep=[ -~\t]|```\w*", data):
         data = data[start.end() :].rstrip().removesuffix(b"```")
     count, width = data.count(b"\n") or data.count(b"\r"), 1
-    _limit(where, count, MAX_ROWS, "rows")
     lines = list(islice(io.TextIOWrapper(io.BytesIO(data), "utf-8"), MAX_SQUARE_ROWS))
     try:
         separator = mark = find_separator(lines, separators)
-        if (
-            separator == " "
-            and len(data) < _MAX_PASTED
-            and count < MAX_SQUARE_ROWS
-            and b'"' not in data
-        ):
+        small = len(data) < _MAX_PASTED and count < MAX_SQUARE_ROWS
+        if separator == " " and small and b'"' not in data:
             lines, mark = ["\t".join(row) + "\n" for row in pasted_rows(lines)], "\t"
             data = "".join(lines).encode()
         # pandas must be told the width, since a title is narrower than the rows under it.
         for row in csv.reader(lines, delimiter=mark, skipinitialspace=True):
             width = max(width, len(row))
-            _limit(where, count * width, MAX_CELLS, "cells")
+            _check_shape(where, count, width)
         frame = pd.read_csv(
             io.BytesIO(data),
             sep=mark,
             names=range(width),
-            dtype="category",
-            low_memory=False,
+            dtype=object,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
@@ -133,7 +129,7 @@ def _from_book(data: bytes, where: str, wanted: str | None) -> list[Sheet]:
     for name in shown if wanted is None else [wanted]:
         page = book.get_sheet_by_name(name, load_merged_cells=False)
         last_row, last_column = page.end or (0, 0)
-        _limit(where, (last_row + 1) * (last_column + 1), MAX_CELLS, "cells")
+        _check_shape(where, last_row + 1, last_column + 1)
         rows = page.to_python(skip_empty_area=False, preserve_errors=True)
         columns = [
             np.array([c.value if type(c) is CellError else c for c in column], dtype=object)
@@ -165,7 +161,7 @@ def _from_parquet(data: bytes, where: str) -> list[Sheet]:
     from pyarrow import parquet
 
     about = parquet.read_metadata(io.BytesIO(data))
-    _limit(where, about.num_rows * about.num_columns, MAX_CELLS, "cells")
+    _check_shape(where, about.num_rows, about.num_columns)
     unpacked = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
     _limit(where, unpacked, MAX_BYTES, "bytes once unpacked")
     table = parquet.ParquetFile(io.BytesIO(data), read_dictionary=range(about.num_columns)).read()
@@ -174,8 +170,7 @@ def _from_parquet(data: bytes, where: str) -> list[Sheet]:
 
 def _from_frame(frame: pd.DataFrame, where: str) -> Sheet:
     """The frame as it would be saved: its column names are row 1, and a labelled index a column."""
-    _limit(where, len(frame), MAX_ROWS, "rows")
-    _limit(where, frame.size, MAX_CELLS, "cells")
+    _check_shape(where, *frame.shape)
     levels = map(frame.index.get_level_values, range(frame.index.nlevels))
     parts = [(x.name, pd.Series(x)) for x in levels if x.name or x.dtype.kind == "O"]
     parts += [(name[-1] if isinstance(name, tuple) else name, part) for name, part in frame.items()]
@@ -204,13 +199,21 @@ def _sheet(
         coded.append(np.insert(codes, 0, place + 1) if header else codes)
         found += [x if type(x) is str else str(x).removesuffix(".0") for x in np.asarray(distinct)]
     text = pd.Series(found, dtype="str")
+    untidy = text[text.str.contains(_UNTIDY)]
     for pattern, replacement in _TIDYING.items():
-        text = text.str.replace(pattern, replacement, regex=True)
-    merged, texts = pd.factorize(text.str.normalize("NFC"))
+        untidy = untidy.str.replace(pattern, replacement, regex=True)
+    text[untidy.index] = untidy.str.normalize("NFC")
+    merged, texts = pd.factorize(text)
     used = [codes for codes in map(merged.astype(np.int32).take, coded) if codes.any()]
     lengths = texts.str.len().to_numpy()
     _limit(where, sum(lengths[codes].sum() for codes in used), MAX_BYTES, "characters")
     return Sheet(np.array(used or [[0]]).T, texts, where, name or Path(where).stem, separator)
+
+
+def _check_shape(where: str, rows: int, columns: int) -> None:
+    _limit(where, rows, MAX_ROWS, "rows")
+    _limit(where, columns, MAX_COLUMNS, "columns")
+    _limit(where, rows * columns, MAX_CELLS, "cells")
 
 
 def _limit(where: str, count: int, limit: int, unit: str) -> None:

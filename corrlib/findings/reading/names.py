@@ -82,8 +82,10 @@ def read_names(source: Source) -> list[str]:
         In order, each variable once, without bullets or numbering.
     """
     sheets = load(source, _SEPARATORS)
-    headed = [names for sheet in sheets if (names := _under_heading(sheet)) is not None]
-    names = [name for listed in headed for name in listed] if headed else _unheaded(sheets, source)
+    headed = [name for sheet in sheets for name in _under_heading(sheet)]
+    has_fractions = any((np.abs(numbers(sheet.top)) < 1).any() for sheet in sheets)
+    tabled = _variables(source) if has_fractions or not headed else []
+    names = tabled or headed or _unheaded(_only(sheets, source), source)
     if not names:
         raise sheets[0].error("found no names. Put one variable on each line.")
     names = [re.sub(r"^[-*•–] ", "", name) for name in names]
@@ -94,24 +96,21 @@ def read_names(source: Source) -> list[str]:
     return list(first.values())
 
 
-def _under_heading(sheet: Sheet) -> list[str] | None:
-    """The names in a column headed "variable" or the like, unless they label rows of numbers."""
-    top = sheet.top
-    for heading, (row, column) in product(_HEADINGS, np.argwhere(top[:10] != "")):
+def _under_heading(sheet: Sheet) -> list[str]:
+    """The names in a column headed "variable" or the like."""
+    top = sheet.top[:10]
+    for heading, (row, column) in product(_HEADINGS, np.argwhere(top != "")):
         # In the middle of a plain list, "name" is one of the names.
         inside = row > 0 and top[row - 1, column] and (top[row] != "").sum() == 1
         if re.fullmatch(heading, heading_key(top[row, column])) and not inside:
-            if (np.abs(numbers(top[row + 1 :])) < 1).any() and _variables(sheet):
-                return None
-            return [name for name in sheet.cells[row + 1 :, column] if name]
-    return None
+            if names := [name for name in sheet.cells[row + 1 :, column] if name]:
+                return names
+            raise sheet.error("found no names under this heading. Put one on each line.", row)
+    return []
 
 
-def _unheaded(sheets: list[Sheet], source: Source) -> list[str]:
-    if names := [name for sheet in sheets for name in _variables(sheet)]:
-        return names
-    sheet = _only(sheets, source)
-    cells = sheet.cells[(sheet.cells != "").any(axis=1)]
+def _unheaded(sheet: Sheet, source: Source) -> list[str]:
+    cells = sheet.cells[sheet.codes.any(axis=1)]
     if len(cells) == 1 or cells.shape[1] == 1:
         return [name for name in cells.ravel() if name]
     if sum(map(is_word, cells[0])) > 1 and np.isfinite(numbers(cells[1:100])).mean() > 0.5:
@@ -125,11 +124,11 @@ def _unheaded(sheets: list[Sheet], source: Source) -> list[str]:
     raise sheet.error('it has several columns. Head the one that holds the names "variable".')
 
 
-def _variables(sheet: Sheet) -> list[str]:
-    """The variables of a sheet that is a table of correlations, and otherwise none."""
+def _variables(source: Source) -> list[str]:
+    """The variables of a source that is a table of correlations, and otherwise none."""
     try:
         with warnings.catch_warnings(action="ignore", category=CorrlibWarning):
-            findings = read_findings(pd.DataFrame(sheet.cells))
+            findings = read_findings(source)
     except CorrlibError:
         return []
     return list(pd.unique(findings[["x1", "x2"]].to_numpy().ravel()))

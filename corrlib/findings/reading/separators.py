@@ -42,11 +42,12 @@ def pasted_rows(lines: list[str]) -> list[list[str]]:
 
 def _journal_row(line: str) -> list[str]:
     """Under a header that counts 1, 2, 3, a name is all that comes before its row's numbers."""
-    words = re.sub(r"(?<=−) +| +(?=\*+(\s|$))", "", line).split()  # a minus or stars set apart
+    line = " ".join(line.split()).replace("− ", "−").replace(" *", "*")
+    words = line.split()
     if _COUNTING.search(line[:2000]):
         end = next(i for i, word in enumerate(words) if statistic(word) or word.strip("(.)") == "1")
     else:
-        end, least = len(words), 2 if re.match(r" *\d+[.)] ", line) else 1
+        end, least = len(words), 2 if re.match(r"\d+[.)] ", line) else 1
         while end > least and _is_value(words[end - 1]):
             end -= 1
     return [" ".join(words[:end]), *words[end:]]

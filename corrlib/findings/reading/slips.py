@@ -13,7 +13,7 @@ Sign = tuple[int | np.integer, str, bool]  # a row, what is odd in it, and wheth
 
 def check_rows(table: Table) -> None:
     """Stop at a row that has slipped, and warn of one that could as well have a gap."""
-    for signs in (_in_descriptives, _at_diagonal, _at_row_ends):
+    for signs in (_in_descriptives, _before_diagonal, _on_diagonal, _at_row_ends):
         for row, sign, enough in signs(table):
             text = (
                 f"row of {table.names[row]} may have slipped sideways: {sign}. Put its cells back "
@@ -26,14 +26,14 @@ def check_rows(table: Table) -> None:
 
 
 def _in_descriptives(table: Table) -> Iterator[Sign]:
-    for row, (cell, sd) in enumerate(
-        zip(table.descriptives["sd"], table.described("sd"), strict=True)
-    ):
-        if sd < 0 or "*" in cell:
+    sds = table.described("sd")
+    for row, cell in enumerate(table.descriptives["sd"]):
+        if sds[row] < 0 or "*" in cell:
             yield row, f"its SD is {cell}", True
 
 
-def _at_diagonal(table: Table) -> Iterator[Sign]:
+def _before_diagonal(table: Table) -> Iterator[Sign]:
+    """What belongs on the diagonal stands one cell to its left."""
     text, own = table.text["r"], table.text["r"].diagonal()
     bare, empty = np.abs(table.values.diagonal()) < 1, (own == "") & table.has_column
     for row in np.flatnonzero(empty[1:] & (own != "").any()) + 1:
@@ -47,27 +47,31 @@ def _at_diagonal(table: Table) -> Iterator[Sign]:
             alone = empty.sum() == 1 and np.isnan(table.described("mean")).all()
             if alone or _is_out_of_line(table, row):
                 yield row, sign, True
+
+
+def _on_diagonal(table: Table) -> Iterator[Sign]:
+    """An r has moved on to the diagonal, and has left an empty cell behind."""
+    text, own = table.text["r"], table.text["r"].diagonal()
+    bare = np.abs(table.values.diagonal()) < 1
     noted = says(ALPHAS, table.caption) and np.isnan(each(bracketed, own)).all()
     explained = noted or explains_diagonal(table.caption) or (table.values.diagonal() > 1).any()
     if bare.sum() == 1 and not explained and table.sheet.options.covariance is None:
         row = bare.argmax()
-        vacated = [
-            *(text[row] + text[:, row]),
-            *(x[row] for x in table.descriptives.values() if x.any()),
-        ]
-        if "" in vacated or table.sheet.separator == " ":
+        described = [cells[row] for cells in table.descriptives.values() if cells.any()]
+        if "" in [*(text[row] + text[:, row]), *described] or table.sheet.separator == " ":
             yield row, f"it alone has a number, {own[row]}, on the diagonal", True
 
 
 def _at_row_ends(table: Table) -> Iterator[Sign]:
+    """The last cell of a row is empty, in a triangle that is otherwise complete."""
     lower, upper = (np.isfinite(table.side(x, table.values)).any() for x in ("lower", "upper"))
+    if lower == upper:
+        return
     cells = table.side("lower" if lower else "upper", table.text["r"])
     rows, count = table.j if lower else table.i, len(table.names)
     last = table.j == count - 1
     if lower:
         last = (table.j == table.i + 1) & (table.text["r"].diagonal()[rows] == "")
-    if lower == upper:
-        return
     if lower and last.sum() == count - 1 and each(is_gap, cells[last], bool).all():
         raise table.sheet.error("every row ends before the diagonal. Put the headings in place.")
     if (cells == "").sum() == 1 or table.sheet.separator == " ":

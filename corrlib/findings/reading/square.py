@@ -48,7 +48,8 @@ def _findings(table: Table, sample: Sample) -> pd.DataFrame:
         r = r / scale
     in_lower = np.isfinite(table.side("lower", table.values)) & ("lower" in sample.sides)
     rows = table.rows[np.where(in_lower, j, i)]
-    for pair in np.flatnonzero(np.abs(r) > 1):
+    if (wrong := np.abs(r) > 1).any():
+        pair = wrong.argmax()
         raise sheet.error(
             f"r of {table.pair(pair)} is {r[pair]:g}, outside -1 to 1. Correct the cell.",
             rows[pair],
@@ -95,9 +96,9 @@ def _name_gaps(table: Table, sample: Sample, missing: np.ndarray) -> None:
         bad |= {int(p): text[p] for p in np.flatnonzero(missing & ~each(cells.is_gap, text, bool))}
     if cause := cells.hidden_minus(bad.values(), table.values):
         raise table.sheet.error(cause)
-    for cell in bad.values() if table.sheet.separator == " " else []:
-        if not captions.says(r"\d|^n\.?s", cell):
-            raise table.sheet.error(f"{cell!r} stands in place of a correlation.")
+    words = [cell for cell in bad.values() if not captions.says(r"\d|^n\.?s", cell)]
+    if words and table.sheet.separator == " ":
+        raise table.sheet.error(f"{words[0]!r} stands in place of a correlation.")
     if bad:
         places = (f"{table.pair(pair)} ({cell!r})" for pair, cell in bad.items())
         table.sheet.warn(f"Could not read, and left missing: {listing(places, len(bad), 20)}.")
@@ -112,7 +113,7 @@ def _refuse_p_values(table: Table, sample: Sample, r: np.ndarray) -> None:
     like_p = (own == 0).all() or (np.isnan(own).all() and tiny > 1 / 3 and len(r) > 1)
     if like_p and not (r < 0).any() and table.sheet.options.covariance is None:
         raise table.sheet.error(
-            "no cell is negative, the diagonal is not 1 and many cells are 0, so these look like "
+            "no cell is negative, and the diagonal or many cells are 0, so these look like "
             f"p values. If they are correlations, use {option('covariance', False)}.",
             table.rows[0],
         )
