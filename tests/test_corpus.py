@@ -1,7 +1,8 @@
 import hashlib
 import socket
+import subprocess
+import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pandas as pd
@@ -40,14 +41,16 @@ def server(tmp_path, monkeypatch):
             self.send_response(200)
             self.send_header("Content-Length", str(len(host.body)))
             self.end_headers()
-            self.wfile.write(host.body[: host.cut])
+            self.wfile.write(host.body[:40])
+            host.midway()
+            self.wfile.write(host.body[40 : host.cut])
 
         def log_message(self, *args):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as host:
         host.body, host.cut, host.requests = (tmp_path / "source.rda").read_bytes(), None, 0
-        host.cache = tmp_path / "cache"
+        host.cache, host.midway = tmp_path / "cache", lambda: None
         monkeypatch.delenv("CORRLIB_DATA", raising=False)
         monkeypatch.setenv("CORRLIB_CACHE", str(host.cache))
         monkeypatch.setattr(corpus, "URL", f"http://127.0.0.1:{host.server_port}/sysdata.rda")
@@ -95,11 +98,30 @@ def test_a_damaged_cache_file_is_replaced(server, pattern):
     assert file.read_bytes() == sound
 
 
-def test_several_callers_can_fill_one_cache(server):
-    with ThreadPoolExecutor(4) as pool:
-        loaded = list(pool.map(lambda _: corrlib.load_metabus(), range(4)))
-    assert [frame.r.tolist() for frame in loaded] == [[0.3, -0.1]] * 4
+def start_loading():
+    """Another process that loads the corpus from the local server, and prints its r."""
+    code = f"""
+from corrlib.findings import corpus
+corpus.URL, corpus.SHA256 = {corpus.URL!r}, {corpus.SHA256!r}
+print(corpus.load_metabus().r.tolist())
+"""
+    return subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True)
+
+
+def test_two_processes_can_fill_one_cache(server):
+    server.midway = threading.Barrier(2, timeout=60).wait  # so that both are downloading at once
+    loading = [start_loading(), start_loading()]
+    assert [process.communicate()[0] for process in loading] == ["[0.3, -0.1]\n"] * 2
     assert len(list(server.cache.iterdir())) == 2
+
+
+def test_a_kill_during_the_download_does_no_harm(server):
+    server.midway = lambda: loading.kill()
+    with start_loading() as loading:
+        assert loading.wait() != 0
+    assert corpus.metabus_at_hand() is None
+    server.midway = lambda: None
+    assert corrlib.load_metabus().r.tolist() == [0.3, -0.1]
 
 
 def test_the_data_folder_comes_first_and_is_never_written(server, tmp_path, monkeypatch):

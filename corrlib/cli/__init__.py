@@ -34,3 +34,7 @@ def main() -> None:
         app(prog_name="corrlib")
     except (CorrlibError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit(
+            "Error: there is not enough memory. Give a smaller input, or close other programs."
+        )

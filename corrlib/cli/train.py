@@ -27,7 +27,7 @@ def train(
     """Train a Predictor and save it as a folder. Settings left out are those of `Predictor`."""
     from corrlib.models.folder import check_target
 
-    check_target(out)  # now, and not after minutes of training
+    check_target(out, megabytes=50)  # now, and not after minutes of training
     given = {"teams": teams, "epochs": epochs, "folds": folds, "table_steps": table_steps}
     model = corrlib.Predictor(seed, **{k: value for k, value in given.items() if value is not None})
     findings = read_files(files, reading) if files else corrlib.load_metabus()

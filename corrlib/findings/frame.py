@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +12,9 @@ from corrlib.errors import CorrlibError
 
 COLUMNS = ["x1", "x2", "r", "n", "study", "paper", "year"]
 MAX_NAME_LENGTH = 1000
+MOST_PAIRS = 20_000_000
+MOST_LISTED = 1_000_000
+_INVISIBLE = " \u200b\u200c\u200d\u2060\ufeff"
 
 Pairs: TypeAlias = pd.DataFrame | Iterable[Sequence[str]]
 
@@ -35,7 +39,7 @@ def index_names(pairs: pd.DataFrame) -> tuple[list[str], np.ndarray, np.ndarray]
 
 def as_names(names: Iterable[str], source: str = "variables") -> list[str]:
     """Check a list of names, and return it as text in the same order."""
-    listed = [names] if isinstance(names, str) else list(names)
+    listed = [names] if isinstance(names, str) else _take(names, MOST_LISTED, "names")
     column = pd.Series(listed, index=range(1, len(listed) + 1), name="the name", dtype=object)
     return _names(column, source).tolist()
 
@@ -43,7 +47,7 @@ def as_names(names: Iterable[str], source: str = "variables") -> list[str]:
 def as_pairs(pairs: Pairs, source: str = "pairs") -> pd.DataFrame:
     """Check pairs of names, and return x1, x2 and any n, with the index of a given frame."""
     if not isinstance(pairs, pd.DataFrame):
-        rows: list[Any] = list(pairs) if isinstance(pairs, Iterable) else [pairs]
+        rows = _take(pairs, MOST_PAIRS, "pairs") if isinstance(pairs, Iterable) else [pairs]
         for place, row in enumerate(rows):
             if isinstance(row, str) or not hasattr(row, "__len__") or len(row) != 2:
                 raise CorrlibError(
@@ -51,6 +55,7 @@ def as_pairs(pairs: Pairs, source: str = "pairs") -> pd.DataFrame:
                     "Give a list of pairs, such as [('age', 'pay')]."
                 )
         pairs = pd.DataFrame(rows, columns=["x1", "x2"], dtype=object)
+    check_size(len(pairs), MOST_PAIRS, "pairs")
     _require(pairs, ["x1", "x2"], source)
     checked = {side: _names(pairs[side], source) for side in ("x1", "x2")}
     if "n" in pairs:
@@ -109,6 +114,14 @@ def check_size(count: int, limit: int, what: str) -> None:
         raise CorrlibError(f"There are {count:,} {what}, past the limit of {limit:,}. Give fewer.")
 
 
+def _take(items: Iterable[Any], limit: int, what: str) -> list[Any]:
+    """The items as a list. A generator may be endless, so it is read only up to the limit."""
+    taken = list(islice(items, limit + 1))
+    if len(taken) > limit:
+        raise CorrlibError(f"There are more {what} than the limit of {limit:,}. Give fewer.")
+    return taken
+
+
 def _require(frame: pd.DataFrame, columns: list[str], source: str) -> None:
     for column in columns:
         count = list(frame.columns).count(column)
@@ -120,8 +133,13 @@ def _require(frame: pd.DataFrame, columns: list[str], source: str) -> None:
 
 
 def _names(column: pd.Series, source: str) -> pd.Series:
-    names = column.astype(str)
-    lengths = names.str.strip().str.len().to_numpy(int, na_value=0)
+    try:
+        names = column.astype(str)
+    except UnicodeEncodeError as error:
+        raise CorrlibError(
+            f"{source}: {error.object!a:.60} is not valid text. Use UTF-8."
+        ) from error
+    lengths = names.str.strip().str.strip(_INVISIBLE).str.len().to_numpy(int, na_value=0)
     _refuse(lengths == 0, names, source, "but a variable needs a name")
     too_long = lengths > MAX_NAME_LENGTH
     _refuse(too_long, names, source, f"longer than the limit of {MAX_NAME_LENGTH:,} characters")

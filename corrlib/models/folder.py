@@ -42,12 +42,15 @@ def write_folder(
     shutil.rmtree(previous, ignore_errors=True)
 
 
-def check_target(folder: str | Path) -> Path:
-    """Refuse a place where saving would destroy anything but a model's own files."""
+def check_target(folder: str | Path, megabytes: int = 0) -> Path:
+    """Refuse a place where saving would fail, or destroy anything but a model's own files."""
     folder = Path(folder).expanduser().resolve()
     if folder.is_file():
         raise CorrlibError(f"{folder} is a file. A model is a folder: choose a new name.")
-    if not os.access(next(path for path in folder.parents if path.exists()), os.W_OK | os.X_OK):
+    parent = next((path for path in folder.parents if path.exists()), folder)
+    if (free := shutil.disk_usage(parent).free // 10**6) < megabytes:
+        raise CorrlibError(f"{parent} has {free} MB free. Make room for {megabytes} MB.")
+    if not os.access(parent, os.W_OK | os.X_OK):
         raise CorrlibError(f"{folder} cannot be written. Choose a place where you may write.")
     if found := _files(folder):
         try:

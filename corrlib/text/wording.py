@@ -105,6 +105,12 @@ def relate(names_a: Sequence[str], names_b: Sequence[str]) -> np.ndarray:
     return np.outer(signs_a * poles_a, signs_b * poles_b) * np.clip(a @ b.T, 0, 1)
 
 
+def is_listed(word: str) -> bool:
+    """Whether a word, or its singular, is among the lexicon's words of five letters or more."""
+    known = _vocabulary().get(word[0], frozenset())
+    return word in known or word.removesuffix("s") in known
+
+
 def _unnegate(word: str) -> str:
     """The good thing that a word negates by its prefix, or nothing."""
     valence, plain = lexicon.valences().get, re.sub(r"^(?:non-?|un-?)", "", word)
@@ -170,10 +176,10 @@ def _expand(found: re.Match[str]) -> str:
 @lru_cache(maxsize=2**16)
 def _respell(word: str) -> str:
     """The lexicon's word one slip away, for a word that neither it nor the encoder knows."""
+    if is_listed(word) or len(tokenize([word])[0]) == 3:
+        return word
     # Slips keep the first letter: "asocial" is no misspelling of "social".
     known = _vocabulary().get(word[0], frozenset())
-    if word in known or word.removesuffix("s") in known or len(tokenize([word])[0]) == 3:
-        return word
     near = process.extract(word, list(known), scorer=OSA.distance, score_cutoff=1, limit=None)
     return min((match[0] for match in near), default=word)
 

@@ -9,10 +9,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from corrlib.text.encoder import compress, encode, expand
+from corrlib.text.encoder import compress, encode, expand, tokenize
+from corrlib.text.wording import is_listed
 
 FAMILIAR = 0.6
 _MENTIONS = 3
+# A name in another language gets this close to English ones through a single word that they share.
+_LOOSE, _FOREIGN = 0.8, 0.5
 # Such a label recurs in many papers, and means something else in each.
 _PLACEHOLDER = re.compile(
     r"\b(?:factor|component|dimension|variable|var|item|question|(?:sub)?scale|score|measure|test"
@@ -49,7 +52,16 @@ class Familiarity:
                 best = np.arange(len(cosines)), cosines.argmax(axis=1)
                 nearest[start : start + 512] += cosines[best] / _MENTIONS
                 cosines[best] = 0
+        for place in np.flatnonzero((nearest > _FOREIGN) & (nearest < _LOOSE)):
+            if _has_foreign_word(texts[place]):
+                nearest[place] = _FOREIGN
         return nearest.clip(0, 1) * [_says_something(text) for text in texts]
+
+
+def _has_foreign_word(text: str) -> bool:
+    """Whether a word has letters that English lacks, or is five or more tokens to the encoder."""
+    words = [word for word in re.findall(r"[^\W\d_]+", text) if not is_listed(word)]
+    return not "".join(words).isascii() or any(len(ids) - 2 >= 5 for ids in tokenize(words))
 
 
 def _says_something(text: str) -> bool:

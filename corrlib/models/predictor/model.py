@@ -12,7 +12,15 @@ from tqdm import tqdm
 from corrlib.checks import NOT_TRAINED, as_count, check_share
 from corrlib.errors import CorrlibError
 from corrlib.findings.fisher import fisher
-from corrlib.findings.frame import Pairs, as_names, as_pairs, check_size, join_findings, paper_ids
+from corrlib.findings.frame import (
+    MOST_PAIRS,
+    Pairs,
+    as_names,
+    as_pairs,
+    check_size,
+    join_findings,
+    paper_ids,
+)
 from corrlib.findings.scoring import score
 from corrlib.models.card import read_card, write_card
 from corrlib.models.folder import read_settings, write_folder
@@ -28,7 +36,6 @@ from corrlib.models.table_network.model import STEPS, TableNetwork
 
 FEWEST_FINDINGS = 100
 MOST_FINDINGS = 2_000_000
-MOST_PAIRS = 20_000_000
 
 _CREDIT = (
     "The sentence encoder is all-MiniLM-L6-v2 (sentence-transformers, Apache 2.0). The networks "
@@ -160,7 +167,6 @@ class Predictor:
         check_share(level, "level")
         if n is not None and not n >= 4:
             raise CorrlibError(f"n is {n}. An interval needs a sample of at least 4.")
-        check_size(len(pairs), MOST_PAIRS, "pairs")
         texts, i, j, sign = index_texts(pairs)
         # Each unordered pair is answered once.
         back, distinct = pd.factorize(np.minimum(i, j) * len(texts) + np.maximum(i, j))

@@ -13,6 +13,8 @@ from corrlib.models.table_network.inputs import DEGREES, Table
 
 # With fewer errors than this, a calibration would be noise, and the default stays.
 FEWEST_ERRORS = 100
+# Each of these is compared with every study, so a larger corpus gives only some of its own.
+MOST_COMPARED, MOST_UNSEEN = 3000, 300
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ def calibrate(
     Within a table, cells are hidden. Across studies, other papers' real cells take their place.
     """
     usual, reach = Calibration(), quantile(0.9)
+    unseen = unseen[:: 1 + len(unseen) // MOST_UNSEEN]
+    compared = studies[:: 1 + len(studies) // MOST_COMPARED]
 
     def errors(table: Table, given: np.ndarray, *mixing: float) -> np.ndarray:
         z, scale = predict(table._replace(r=given), *mixing)
@@ -59,7 +63,7 @@ def calibrate(
     stretch = _enough(within, usual.stretch)
 
     repeats = []
-    for study, other, r in examples.neighbours(studies, studies, 1):
+    for study, other, r in examples.neighbours(compared, studies, 1):
         gaps = (fisher(r) - fisher(study.table[0]))[np.triu(np.isfinite(r + study.table[0]))]
         sampling = sum(new_study(0, side.table[1, 0, 0]) for side in (study, other))
         repeats.append(((gaps / reach) ** 2 - sampling) / (2 * t_scale(1, DEGREES) ** 2))
