@@ -285,10 +285,10 @@ style.quote(apart=int(((theirs[0] - ours.r).abs() > theirs[1] + margin).sum()))
 # the patterned table and the trend in disagreement. The reasons in the scorecard are our best
 # guesses, since we examined only corpus size, sample size and punctuation.
 #
-# Neither we nor the original paper checked the two applications against correlations that were
-# measured afterwards. That leaves three things to want: better predictions for new studies,
-# intervals that mean what they say, and applications that have been tested. The second half of the
-# book takes them up, starting with [a new model](prediction.ipynb).
+# So far, like the original paper, we have not checked the two applications against correlations
+# that were measured afterwards. That leaves three things to want: better predictions for new
+# studies, intervals that mean what they say, and applications that have been tested. The second
+# half of the book takes them up, starting with [a new model](prediction.ipynb).
 #
 # ## Exercises
 #

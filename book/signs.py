@@ -88,9 +88,10 @@ style.table(model.predict(pairs)[["x1", "x2", "r"]])
 # - rough correlations between constructs that are often studied together.
 #
 # The lexicon is {term}`model-labelled`: a language model wrote these lists from general knowledge,
-# without sight of the {term}`corpus`. They are estimates, not measurements. The networks use them
-# in two ways. The entries for a name's words are part of their *input*, and the rough correlations
-# are extra *practice* beside the real findings.
+# without sight of the {term}`corpus`. (Only a short list of reversed names, used in reading, was
+# chosen with the corpus in view.) The entries are estimates, not measurements. The networks use
+# them in two ways. The entries for a name's words are part of their *input*, and the rough
+# correlations are extra *practice* beside the real findings.
 #
 # ## What each part adds
 #
@@ -163,7 +164,8 @@ for ax, score, better in zip(axes, ["R", "RMSE"], ["higher", "lower"], strict=Tr
     ax.plot(plain, places, "s", color=style.BASELINE, label="Plain committee")
     ax.plot(whole, places, "o", color=style.PREDICTOR, label="Predictor")
     ax.set(xlabel=f"{score} ({better} is better)", xlim=(0, None))
-axes[0].set_yticks(places, outside.index.str.replace(" (", "\n(", regex=False), fontsize=9)
+labels = [name.replace(" (", "\n(") for name in outside.index]
+axes[0].set_yticks(places, labels, fontsize=9)
 axes[0].invert_yaxis()
 fig.legend(handles=axes[0].lines, loc="outside upper right", ncols=2)
 style.figure(fig, "outside")

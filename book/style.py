@@ -67,7 +67,7 @@ def text(value: Any, digits: int = 2) -> str:
 
 def data_set(code: str) -> str:
     """The name that the book gives to an outside data set."""
-    return DATA_SETS[code.removeprefix("metasem_")]
+    return DATA_SETS.get(code.removeprefix("metasem_"), code)
 
 
 def quote(digits: int = 2, /, **values: Any) -> None:
