@@ -27,7 +27,7 @@ def read(tmp_path):
     return read
 
 
-@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize("seed", [*range(200), 5255])  # the last has a lone N above a header
 def test_a_table_in_a_random_layout_is_read_back(seed, tmp_path):
     table = layouts.table(seed)
     findings = read_findings(layouts.save(table.rows, tmp_path, seed))
@@ -236,6 +236,11 @@ def test_stacked_tables_are_studies_with_their_own_notes(read):
     assert rows == [[0.24, 100, "t, table 1"], [0.34, 200, "t, table 2"]]
     bare = read("1 / .24 1 / 1 / .34 1", names=["Aut", "Sup"])
     assert list(bare["r"]) == [0.24, 0.34] and bare["study"].is_unique
+
+
+def test_a_variable_called_n_is_not_the_title_of_the_next_table(read):
+    findings = read(",E,O,N / E,,.1,.2 / O,,,.3 / N / ,E,O,N / E,,.4,.5 / O,,,.6 / N")
+    assert list(findings["r"]) == [0.1, 0.2, 0.3, 0.4, 0.5, 0.6]
 
 
 def test_labels_are_completed_by_their_section_or_second_line(read):

@@ -70,7 +70,10 @@ def find_blocks(sheet: Sheet) -> list[Block]:
         part = slice(header + 1, end)
         if not np.isfinite(numbers(cells[part])).any():
             continue  # the upper line of a header on two lines
-        if blocks and _NOT_R.fullmatch(title := "".join(sheet.cells[header - 1])):
+        # A lone "N" above a header may also be the last row of the table before.
+        title = "" if kinds[header - 1] else "".join(sheet.cells[header - 1])
+        again = blocks and {*sheet.cells[header]} == {*sheet.cells[blocks[0].rows[0] - 1]}
+        if again and _NOT_R.fullmatch(title) and title not in cells[header]:
             sheet.note(f"The table under {title!r} holds no correlations, and was skipped.")
             continue
         headings = _headings(cells[:end], header, full[header], labels[part])
