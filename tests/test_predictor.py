@@ -36,7 +36,9 @@ def test_a_saved_model_answers_the_same(tiny_model, fresh, tmp_path):
 
 
 def test_the_same_seed_gives_the_same_model(tiny_model, simulated, fresh):
+    np.random.seed(7)  # noqa: NPY002
     again = corrlib.Predictor(seed=0, **TINY_SETTINGS).fit(*corrlib.split(simulated)[:2])
+    assert np.random.get_state()[1][0] == 7, "fit reseeded the user's generator"  # noqa: NPY002
     pd.testing.assert_frame_equal(again.predict(fresh), tiny_model.predict(fresh), check_exact=True)
     assert again.tables.calibration == tiny_model.tables.calibration
 

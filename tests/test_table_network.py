@@ -54,6 +54,25 @@ def test_a_hidden_cell_never_reaches_the_inputs():
     assert not signed[..., 1][targets[..., 1] > 0].any()
 
 
+def test_resampled_tables_stray_as_far_as_their_lower_n_says():
+    names_know_nothing = np.eye(6)
+    r = np.where(names_know_nothing, np.nan, 0.0)
+    table = Table(r, np.full_like(r, 100), names_know_nothing, r, r)
+    drawn = examples._resample(Table(*np.stack([table] * 4000, 1)), np.random.default_rng(0))
+    # Less reliable measures take about a sixth off the variance.
+    assert np.nanvar(drawn.r) == pytest.approx(0.83 * np.mean(1 / drawn.n - 1 / 100), rel=0.05)
+
+
+def test_other_samples_cells_count_for_less_where_the_names_are_sure():
+    network, table = corrlib.load_model().tables, random_table(8)
+    gaps = np.isnan(table.r) & ~np.eye(8, dtype=bool)
+    sure = table._replace(prior_sd=np.full((8, 8), 0.01))
+    assert np.tanh(network.predict(sure, 0.2)[0][gaps]) == pytest.approx(
+        table.prior[gaps], abs=0.01
+    )
+    assert abs(np.tanh(network.predict(sure)[0]) - table.prior)[gaps].max() > 0.1
+
+
 def test_calibration_recovers_a_known_error():
     rng, scale = np.random.default_rng(0), 0.07
     studies = []

@@ -71,7 +71,9 @@ class PaperCommittee:
     Parameters
     ----------
     seed : int
+        Draws each member's settings and replicate.
     members : int
+        The size of the committee.
     n_jobs : int, optional
         Members to train at once. The default is one, or what ``joblib.parallel_config`` says.
     checkpoints : path, optional
@@ -79,7 +81,7 @@ class PaperCommittee:
     vectors, punctuation
         As for `PaperNetwork`.
     **settings
-        Fields of `Recipe` to fix for all members, such as ``max_epochs`` or ``batching``.
+        Settings of `PaperNetwork` to fix for all members, such as ``max_epochs`` or ``batching``.
     """
 
     def __init__(

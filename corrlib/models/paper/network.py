@@ -29,6 +29,7 @@ class PaperNetwork:
     Parameters
     ----------
     seed : int
+        Draws the starting weights, the batches and the dropout.
     max_epochs : int
         Training stops earlier after 8 epochs without a better validation loss.
     vectors : str or path
@@ -40,12 +41,13 @@ class PaperNetwork:
         "shuffle" is the paper's. "study" fills batches with runs of findings from one study,
         which share their variables, so an epoch costs far less.
     **settings
-        Other fields of `Recipe`, such as ``lstm_units``. The defaults are the paper's.
+        lstm_layers, lstm_units, dense_units, lstm_dropout, dense_dropout, output (an activation),
+        learning_rate, batch_size and patience. The defaults are the paper's.
 
     Attributes
     ----------
-    trained : Trained
-        After `fit`: the weights, the Keras model and the history.
+    trained : object
+        After `fit`, its ``network`` is the Keras model, and its ``weights`` are that model's.
     encoded : dict
         The LSTM's output for the names met lately, in `fit` or `predict`. It is not saved.
     """

@@ -52,7 +52,7 @@ class Familiarity:
                 best = np.arange(len(cosines)), cosines.argmax(axis=1)
                 nearest[start : start + 512] += cosines[best] / _MENTIONS
                 cosines[best] = 0
-        for place in np.flatnonzero((nearest > _FOREIGN) & (nearest < _LOOSE)):
+        for place in np.flatnonzero((nearest > _FOREIGN) & (nearest < _LOOSE)).tolist():
             if _has_foreign_word(texts[place]):
                 nearest[place] = _FOREIGN
         return nearest.clip(0, 1) * [_says_something(text) for text in texts]

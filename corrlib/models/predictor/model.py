@@ -132,8 +132,7 @@ class Predictor:
         calibration = Calibration.fit(unseen, rows["r"].to_numpy(), n)
         priors, folded = trainer.priors(calibration), findings.assign(fold=rows["fold"])
 
-        steps = min(table_steps, len(findings) // 6)
-        self.tables = TableNetwork.fit(folded, priors, seed=seed, steps=steps)
+        self.tables = TableNetwork.fit(folded, priors, seed=seed, steps=table_steps)
         self._describer, self._familiarity = trainer.describer, Familiarity.fit(trainer.texts, rows)
         self._committee, self._recall, self._calibration = committee, recall, calibration
         held_out = self._report(calibration(unseen), rows["sign"].to_numpy(), n, 0.9)

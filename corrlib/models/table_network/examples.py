@@ -96,12 +96,29 @@ def batches(studies: list[Study], rng: np.random.Generator) -> Iterator[tuple[An
         for k in rng.choice(len(studies), CELLS_PER_BATCH // size**2, p=chance / chance.sum()):
             part = rng.permutation(sizes[k])[:size]
             tables.append(studies[k].table[:, part[:, None], part])
-        table = Table(*np.stack(tables, 1))
+        table = _resample(Table(*np.stack(tables, 1)), rng)
         hidden = np.array([hide(size, rng) for _ in tables]) & np.isfinite(table.r)
         doubt = rng.uniform(0, MOST_DOUBT, len(tables)) * (rng.random(len(tables)) < 0.12)
         given = np.where(hidden, np.nan, _disturb(table.r, doubt[:, None, None], rng))
         targets = np.stack([np.where(hidden, table.r, 0), hidden], -1, dtype=np.float32)
         yield network_inputs(table._replace(r=given), doubt), targets
+
+
+def _resample(table: Table, rng: np.random.Generator) -> Table:
+    """What a smaller sample with less reliable measures might have reported, with its n.
+
+    The network would otherwise learn the published tables by heart.
+    """
+    full = np.where(np.isnan(table.r), table.prior, table.r)
+    values, vectors = np.linalg.eigh(full)
+    root = vectors * np.sqrt(values.clip(0))[:, None]
+    variance = rng.uniform(0, 0.6, (len(full), 1, 1)) / table.n.clip(20, 200)
+    noise = root @ rng.normal(size=full.shape) @ root.mT * np.sqrt(variance / 2)
+    covariance = full + noise + noise.mT
+    sd = np.sqrt(covariance.diagonal(0, 1, 2).clip(0.3))[..., None]
+    sd = sd * np.exp(abs(rng.normal(0, 0.06, sd.shape)))
+    r = np.where(np.isnan(table.r), np.nan, (covariance / sd / sd.mT).clip(-0.99, 0.99))
+    return table._replace(r=r, n=1 / (1 / table.n + variance))
 
 
 def _disturb(r: np.ndarray, doubt: np.ndarray, rng: np.random.Generator) -> np.ndarray:

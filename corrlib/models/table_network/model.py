@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from corrlib.findings.fisher import fisher
 from corrlib.models.runtime import Graph
 from corrlib.models.table_network import examples
 from corrlib.models.table_network.calibration import Calibration, calibrate, new_study
@@ -54,7 +55,7 @@ class TableNetwork:
         held = set(papers[: int(len(papers) * HELD_OUT)])
         taught = [study for study in studies if study.paper not in held]
         cells = sum(int(np.isfinite(study.table[0]).sum()) for study in taught)
-        network = train(examples.batches(taught, rng), min(steps, cells // 10), seed)
+        network = train(examples.batches(taught, rng), min(steps, cells // 12), rng)
         raw = cls(Graph.export(network), Calibration(stretch=1, across=0))
         unseen = [study for study in studies if study.paper in held]
         return replace(raw, calibration=calibrate(raw.predict, unseen, studies, rng))
@@ -76,6 +77,9 @@ class TableNetwork:
         doubt = np.array([min(between / k**0.5, examples.MOST_DOUBT)])
         output = self.graph(*network_inputs(Table(*(part[None] for part in table)), doubt))[0][0]
         z, log_scale = np.moveaxis(output + output.swapaxes(0, 1), -1, 0).astype(float) / 2
+        # Other samples' cells mislead as well as inform, so the surer the names are, the more
+        # of the answer is theirs.
+        z += (fisher(table.prior) - z) * doubt**2 / (doubt**2 + table.prior_sd**2)
         own = self.calibration.across * new_study(between, table.n) if between else 0
         return z.clip(-2.3, 2.3), np.sqrt((np.exp(log_scale) * self.calibration.stretch) ** 2 + own)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import keras
+import numpy as np
 from keras import layers, ops
 from tqdm import tqdm
 
@@ -79,13 +80,18 @@ def _linear(width: int) -> keras.Layer:
     return layers.Dense(width, use_bias=False)
 
 
-def build() -> keras.Model:
+def build(rng: np.random.Generator) -> keras.Model:
     """An untrained network, for any number of tables of any one size."""
     inputs = [
         keras.Input((None, None, SIGNED), name="signed"),
         keras.Input((None, None, UNSIGNED), name="unsigned"),
     ]
-    return keras.Model(inputs, Network()(*inputs))
+    network = keras.Model(inputs, Network()(*inputs))
+    # Glorot's start, drawn again from `rng`: seeding Keras would reset the user's random numbers.
+    for weights in network.weights:
+        if ops.any(weights):
+            weights.assign(rng.uniform(-1, 1, weights.shape) * np.sqrt(6 / sum(weights.shape)))
+    return network
 
 
 def loss(targets: Any, output: Any) -> Any:
@@ -98,11 +104,10 @@ def loss(targets: Any, output: Any) -> Any:
     return ops.sum(each * hidden) / (ops.sum(hidden) + 1)
 
 
-def train(batches: Iterator[Any], steps: int, seed: int) -> keras.Model:
+def train(batches: Iterator[Any], steps: int, rng: np.random.Generator) -> keras.Model:
     """Train a new network for `steps` batches."""
     keep_freed_memory()
-    keras.utils.set_random_seed(seed)
-    network = build()
+    network = build(rng)
     if steps:
         warm = steps // 20 + 1
         rate = keras.optimizers.schedules.CosineDecay(
