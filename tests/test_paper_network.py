@@ -147,14 +147,13 @@ def test_a_seed_repeats_on_a_bare_table_and_a_new_fit_forgets_the_old(simulated)
 
 
 def test_plain_shuffling_mixes_the_studies(simulated):
-    from corrlib.models.paper.training import ShuffledBatches
+    from corrlib.models.paper.training import epoch_orders
 
     examples, counts = Examples.of(simulated, Vocabulary()), {}
     for batching in ("study", "shuffle"):
         recipe = Recipe(batching=batching)
-        batches = ShuffledBatches(examples, np.arange(len(simulated)), recipe)
-        batches.on_epoch_begin()
-        counts[batching] = len(set(examples.studies[batches.rows[:100]]))
+        order = next(epoch_orders(examples, np.arange(len(simulated)), recipe))
+        counts[batching] = len(set(examples.studies[order[:100]]))
     assert counts["study"] < 15 < 50 < counts["shuffle"]
 
 

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from corrlib.models.memory import keep_freed_memory
+from corrlib.models.backend import prepare_backend
 from corrlib.models.paper.batches import PrefixTree
 from corrlib.models.paper.recipe import Recipe
 
@@ -91,7 +91,7 @@ class PairNetwork(keras.Model):
 
     def encode_names(self, tree: PrefixTree) -> np.ndarray:
         """Encode each name of a tree, shape (names, units)."""
-        keep_freed_memory()
+        prepare_backend()
         order = np.lexsort(tree.paths.T[::-1])  # neighbours share their beginnings
         encoded = np.empty((len(order), self.cells[-1].units), np.float32)
         for start in range(0, len(order), AT_ONCE):

@@ -1,7 +1,7 @@
 """Train one network: Adam on the mean squared error, with early stopping (supplement S2.2)."""
 
 import time
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import keras
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from corrlib.errors import CorrlibError
-from corrlib.models.memory import keep_freed_memory
+from corrlib.models.backend import prepare_backend
 from corrlib.models.paper.batches import order_by_study
 from corrlib.models.paper.layers import PairNetwork
 from corrlib.models.paper.recipe import Examples, Recipe
@@ -17,35 +17,26 @@ from corrlib.models.paper.recipe import Examples, Recipe
 VALIDATION_BATCH = 2048
 
 
-class Batches(keras.utils.PyDataset):
-    """Some rows of the examples. The copies of a bootstrapped row are one row with a weight."""
-
-    def __init__(self, examples: Examples, rows: np.ndarray, size: int) -> None:
-        super().__init__()
-        self.examples, self.rows, self.size = examples, np.unique(rows), size
-        self.weights = (np.bincount(rows) * len(self.rows) / len(rows)).astype(np.float32)
-
-    def __len__(self) -> int:
-        return -(-len(self.rows) // self.size)
-
-    def __getitem__(self, index: int) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
-        rows = self.rows[index * self.size : (index + 1) * self.size]
-        inputs = self.examples.tree.inputs(self.examples.pairs[rows])
-        return inputs, self.examples.r[rows, None], self.weights[rows]
-
-
-class ShuffledBatches(Batches):
-    """Batches in a new order each epoch, which depends only on the seed and the epoch."""
-
-    def __init__(self, examples: Examples, rows: np.ndarray, recipe: Recipe) -> None:
-        super().__init__(examples, rows, recipe.batch_size)
-        self.batching, self.rng = recipe.batching, np.random.default_rng([recipe.seed, 1])
-
-    def on_epoch_begin(self) -> None:
-        if self.batching == "study":
-            self.rows = self.rows[order_by_study(self.examples.studies[self.rows], self.rng)]
+def epoch_orders(examples: Examples, rows: np.ndarray, recipe: Recipe) -> Iterator[np.ndarray]:
+    """The distinct rows in a new order each epoch, which depends only on the seed and the epoch."""
+    rows, rng = np.unique(rows), np.random.default_rng([recipe.seed, 1])
+    for _ in range(recipe.max_epochs):
+        if recipe.batching == "study":
+            rows = rows[order_by_study(examples.studies[rows], rng)]
         else:
-            self.rows = self.rng.permutation(self.rows)
+            rows = rng.permutation(rows)
+        yield rows
+
+
+def mean_loss(
+    step: Callable[..., float], examples: Examples, drawn: np.ndarray, order: np.ndarray, size: int
+) -> float:
+    """Take `step` on each batch of `order`. A row that was `drawn` twice has twice the weight."""
+    weights, total = (np.bincount(drawn) * len(order) / len(drawn)).astype(np.float32), 0.0
+    for rows in np.split(order, range(size, len(order), size)):
+        inputs = examples.tree.inputs(examples.pairs[rows])
+        total += len(rows) * float(step(inputs, examples.r[rows, None], weights[rows]))
+    return total / len(order)
 
 
 def train_network(
@@ -64,37 +55,34 @@ def train_network(
     history : DataFrame
         One row an epoch: loss, val_loss, and the seconds and cpu_seconds since the start.
     """
-    keep_freed_memory()
+    prepare_backend()
     network = PairNetwork(recipe, examples.tree.table.shape[1])
     # XLA would compile again for each batch, since no two have the same shape.
     network.compile(keras.optimizers.Adam(recipe.learning_rate), "mse", jit_compile=False)
     # This builds the loss. Some backends would do so by running made-up inputs, which are no tree.
     network.compute_loss(y=np.zeros((1, 1)), y_pred=np.zeros((1, 1)))
-    epochs: list[dict[str, float]] = []
+    history: list[tuple[float, ...]] = []
+    best, best_epoch, weights = np.inf, 0, []
     started, cpu = time.perf_counter(), time.process_time()
     bar = tqdm(desc="Training", unit=" epochs", leave=False, disable=None if progress else True)
-
-    def record(epoch: int, logs: dict[str, Any]) -> None:
-        clock = {"seconds": time.perf_counter() - started, "cpu_seconds": time.process_time() - cpu}
-        epochs.append({"epoch": epoch + 1, **logs, **clock})
-        bar.set_postfix(val_loss=logs["val_loss"], refresh=False)
-        bar.update()
-
     with bar:
-        network.fit(
-            ShuffledBatches(examples, train, recipe),
-            validation_data=Batches(examples, validation, VALIDATION_BATCH),
-            epochs=recipe.max_epochs,
-            shuffle=False,
-            verbose=0,
-            callbacks=[
-                keras.callbacks.EarlyStopping(patience=recipe.patience, restore_best_weights=True),
-                keras.callbacks.LambdaCallback(on_epoch_end=record),
-            ],
-        )
-    if not all(np.isfinite(weights).all() for weights in network.get_weights()):
+        for epoch, order in enumerate(epoch_orders(examples, train, recipe), 1):
+            loss = mean_loss(network.train_on_batch, examples, train, order, recipe.batch_size)
+            val_loss = mean_loss(
+                network.test_on_batch, examples, validation, np.unique(validation), VALIDATION_BATCH
+            )
+            clocks = time.perf_counter() - started, time.process_time() - cpu
+            history.append((epoch, loss, val_loss, *clocks))
+            bar.set_postfix(val_loss=val_loss, refresh=False)
+            bar.update()
+            if val_loss < best:
+                best, best_epoch, weights = val_loss, epoch, network.get_weights()
+            elif epoch - best_epoch >= recipe.patience:
+                break
+    if not weights:
         raise CorrlibError(
-            "Training diverged: the weights are no longer finite. "
+            "Training diverged: the loss is not finite. "
             "Use shorter word vectors or names, or a lower learning rate."
         )
-    return network.get_weights(), pd.DataFrame(epochs).set_index("epoch")
+    columns = ["epoch", "loss", "val_loss", "seconds", "cpu_seconds"]
+    return weights, pd.DataFrame(history, columns=columns).set_index("epoch")

@@ -1,6 +1,5 @@
 """The Predictor's Keras networks. Only training imports this module."""
 
-import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,9 +9,6 @@ from keras import layers, ops
 
 from corrlib.models.predictor.inputs import VIEWS
 from corrlib.models.predictor.recipe import Member, Recipe
-
-# Each team is a new model, which TensorFlow takes for a mistake and warns of.
-logging.getLogger("tensorflow").addFilter(lambda record: "retracing" not in record.getMessage())
 
 
 class Network(keras.layers.Layer):
@@ -70,7 +66,6 @@ class Team(keras.Model):
         self.built = True
 
     def call(self, batch: dict[str, Any], training: bool = False) -> Any:
-        batch = {part: values[0] for part, values in batch.items()}
         inputs = ops.take(self.inputs_by_name, batch["names"], axis=0)
         total = 0.0
         for network in self.networks:
@@ -97,7 +92,8 @@ def train(
     )
     team = Team(recipe, inputs, rng)
     team.compile(keras.optimizers.AdamW(rate, recipe.decay), loss=lambda _, loss: loss)
-    team.fit(batches, np.zeros(steps), batch_size=1, shuffle=False, verbose=0)
+    for step in range(steps):
+        team.train_on_batch({part: values[step] for part, values in batches.items()}, np.zeros(1))
     return list(team.networks)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from corrlib.findings.frame import paper_ids
-from corrlib.models.memory import keep_freed_memory
+from corrlib.models.backend import prepare_backend
 from corrlib.models.predictor import networks
 from corrlib.models.predictor.batches import index_texts, lexicon_findings, make_batches, read_names
 from corrlib.models.predictor.calibration import Calibration
@@ -23,7 +23,7 @@ class Trainer:
     """Findings made ready once, for all the teams that learn from them."""
 
     def __init__(self, findings: pd.DataFrame, seed: int) -> None:
-        keep_freed_memory()
+        prepare_backend()
         self.rng = np.random.default_rng(seed)
         both = pd.concat([findings[["x1", "x2", "r"]], lexicon_findings()], ignore_index=True)
         self.texts, i, j, sign = index_texts(both)

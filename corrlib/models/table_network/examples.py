@@ -87,7 +87,7 @@ def batches(studies: list[Study], rng: np.random.Generator) -> Iterator[tuple[An
     sizes = np.array([len(study.keys) for study in studies])
     fitting = SIZES[np.searchsorted(SIZES, sizes, side="right") - 1]
     cells = np.array([np.isfinite(study.table[0]).sum() for study in studies]) + 1e-9
-    # Keras takes as variable only the dimensions in which the first two batches differ.
+    # TensorFlow compiles again until it has seen each dimension vary, so the extremes come first.
     opening = [fitting.min(), fitting.max()]
     while True:
         size = opening.pop() if opening else rng.choice(fitting, p=cells / cells.sum())

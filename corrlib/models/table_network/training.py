@@ -6,9 +6,9 @@ from typing import Any
 import keras
 import numpy as np
 from keras import layers, ops
-from tqdm import tqdm
+from tqdm import trange
 
-from corrlib.models.memory import keep_freed_memory
+from corrlib.models.backend import prepare_backend
 from corrlib.models.table_network.inputs import DEGREES, SIGNED, UNSIGNED
 
 WIDTH, CONTEXT, PATHS, BLOCKS = 32, 40, 16, 4
@@ -89,7 +89,7 @@ def build(rng: np.random.Generator) -> keras.Model:
     network = keras.Model(inputs, Network()(*inputs))
     # Glorot's start, drawn again from `rng`: seeding Keras would reset the user's random numbers.
     for weights in network.weights:
-        if ops.any(weights):
+        if weights.numpy().any():
             weights.assign(rng.uniform(-1, 1, weights.shape) * np.sqrt(6 / sum(weights.shape)))
     return network
 
@@ -106,7 +106,7 @@ def loss(targets: Any, output: Any) -> Any:
 
 def train(batches: Iterator[Any], steps: int, rng: np.random.Generator) -> keras.Model:
     """Train a new network for `steps` batches."""
-    keep_freed_memory()
+    prepare_backend()
     network = build(rng)
     if steps:
         warm = steps // 20 + 1
@@ -116,7 +116,6 @@ def train(batches: Iterator[Any], steps: int, rng: np.random.Generator) -> keras
         optimizer = keras.optimizers.Muon(rate, weight_decay=0.03, momentum=0.9, global_clipnorm=1)
         # Compiling for each size of table would take longer than it saves.
         network.compile(optimizer, loss, jit_compile=False)
-        with tqdm(total=steps, desc="Training on tables", leave=False, disable=None) as bar:
-            tick = keras.callbacks.LambdaCallback(on_train_batch_end=lambda *_, **__: bar.update())
-            network.fit(batches, steps_per_epoch=steps, shuffle=False, verbose=0, callbacks=[tick])
+        for _ in trange(steps, desc="Training on tables", leave=False, disable=None):
+            network.train_on_batch(*next(batches))
     return network
