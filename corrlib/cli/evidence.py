@@ -25,7 +25,7 @@ def evidence(
     *,
     reading: Reading,
 ) -> None:
-    """List the findings on a pair of variables and its close wordings, and pool them."""
+    """List and pool the findings on a pair and its close wordings."""
     from corrlib.storage import atomic_path
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):

@@ -48,7 +48,7 @@ def infill(
     *,
     reading: Reading,
 ) -> None:
-    """Combine tables into one valid matrix, predicting the cells that none reports."""
+    """Combine tables into one valid matrix, predicting its gaps."""
     import corrlib
     from corrlib.infilling.output import targets
 

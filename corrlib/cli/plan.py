@@ -23,7 +23,7 @@ def plan(
     model: ModelOption = None,
     csv: CsvOption = False,
 ) -> None:
-    """Give the sample size for a study of two variables, and its chance of success."""
+    """Give a study's sample size and its chance of success."""
     wishes = {"n": n, "effect": effect, "power": power, "chance": chance, "alpha": alpha}
     planned = corrlib.plan(first, second, model=corrlib.load_model(model), **wishes)
     if csv:

@@ -26,7 +26,7 @@ def predict(
     model: ModelOption = None,
     csv: CsvOption = False,
 ) -> None:
-    """Predict the correlation that a new study of two variables would report."""
+    """Predict the correlation that a new study would report."""
     from corrlib.findings.frame import as_names
     from corrlib.models import as_predictor
     from corrlib.models.predictor.familiarity import FAMILIAR

@@ -21,6 +21,7 @@ def split(
     Parameters
     ----------
     findings : DataFrame
+        With the column paper, and year for the split by year. The split by row needs neither.
     by : {"paper", "row", "year"}
         "paper" tests on papers never seen, which is a user's position. "row" is the split of
         Bagrow et al. (2018); it hashes the column ``row``, or else the row's position. "year"

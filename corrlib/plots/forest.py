@@ -50,12 +50,12 @@ def forest(
         bottom += 1.5
         corners = pooled[["low", "r", "high", "r"]].astype(float).fillna(pooled["r"])
         ax.fill(corners, bottom + np.array([0, 0.4, 0, -0.4]), color=POOLED_COLOUR)
-        ticks[bottom] = f"Pooled: {pooled['r']:z.2f}"
+        ticks[bottom] = f"Pooled: {pooled['r']:z.2f}".replace("-", "−")
     if prediction is not None:
         bottom, row = bottom + 1.2, prediction.iloc[0]
         ax.hlines(bottom, row["low"], row["high"], PREDICTED_COLOUR, lw=2)
         ax.plot(row["r"], bottom, "o", color=PREDICTED_COLOUR)
-        ticks[bottom] = f"Predicted for a new study: {row['r']:z.2f}"
+        ticks[bottom] = f"Predicted for a new study: {row['r']:z.2f}".replace("-", "−")
     ax.axvline(0, color="0.7", linewidth=0.8, zorder=0)
     ax.set_yticks(list(ticks), list(ticks.values()), fontsize=9, **AS_TYPED)
     ax.set_xticks([-1, -0.5, 0, 0.5, 1])
