@@ -13,6 +13,7 @@ from scipy.special import ndtr, stdtr, stdtrit
 from corrlib.checks import check_share
 from corrlib.errors import CorrlibError
 from corrlib.findings.fisher import t_scale
+from corrlib.findings.frame import as_names
 from corrlib.models import as_predictor
 
 SMALLEST_N, LARGEST_N = 4, 10_000_000
@@ -183,7 +184,7 @@ def plan(
     if n is not None:
         _check_sizes(n)
     model = as_predictor(model, "plan")
-    predicted = model.predict([(x1, x2)], n=n)
+    predicted = model.predict([as_names([x1, x2], "The two names")], n=n)
     row, mean = predicted.iloc[0], float(prior_mean(predicted)[0])
     sd, degrees = float(row.z_sd), float(model.degrees)
     as_predicted = -mean if row.r < 0 else mean

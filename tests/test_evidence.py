@@ -87,7 +87,7 @@ def test_the_plot_has_a_row_for_each_study_and_keeps_text_as_text(findings):
     figure = found.plot(pd.DataFrame({"r": [-0.4], "low": [-0.7], "high": [0.0]}))
     figure.canvas.draw()
     labels = [label.get_text() for label in figure.axes[0].get_yticklabels()]
-    assert labels[:3] == [r"<b>$\bad{$, n = 103", "B, n = 203", "Pooled: -0.50"]
+    assert labels[:3] == [r"<b>$\bad{$, n = 103", "B, n = 203", "Pooled: −0.50"]
     assert "<b>" not in found._repr_html_()
 
 

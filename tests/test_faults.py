@@ -114,7 +114,7 @@ def test_a_kill_during_training_keeps_the_old_model(simulated, tmp_path):
 
 
 @linux
-@pytest.mark.parametrize("name", ["table.csv", "table.xlsx", "table.png", "model"])
+@pytest.mark.parametrize("name", ["table.csv", "table.xlsx", "table.pdf", "model"])
 def test_a_write_that_runs_out_of_room_keeps_the_old_file(name, tmp_path):
     table = corrlib.infill(FINDINGS)
     (corrlib.load_model() if name == "model" else table).save(tmp_path / name)

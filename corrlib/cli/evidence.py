@@ -41,5 +41,7 @@ def evidence(
         r, low, high, method = pooled[["r", "low", "high", "method"]]
         say(f"Pooled ({method}): r = {r:z.2f}, 95% confidence interval {low:z.2f} to {high:z.2f}.")
     if plot:
+        from corrlib.plots.canvas import write_picture
+
         with atomic_path(plot) as staged:
-            found.plot().savefig(staged, dpi=150)
+            write_picture(found.plot(), staged)

@@ -41,7 +41,7 @@ def predict(
     if pairs:
         from corrlib.findings.reading import read_pairs
 
-    asked = read_pairs(pairs) if pairs else [as_names(names, "The command's two names")]
+    asked = read_pairs(pairs) if pairs else [as_names(names, "The two names")]
     chosen = corrlib.load_model(model)
     if isinstance(chosen, corrlib.Predictor) or n is not None or level != 0.9:
         result = as_predictor(chosen, "An interval").predict(asked, level=level, n=n)

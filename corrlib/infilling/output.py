@@ -36,7 +36,9 @@ def save(table: "InfilledTable", path: Path, overwrite: bool) -> list[Path]:
     with ExitStack() as stack:
         staged = [stack.enter_context(atomic_path(file)) for file in files]
         if path.suffix.lower() in PICTURES:
-            table.plot().savefig(staged[0], dpi=200, bbox_inches="tight")
+            from corrlib.plots.canvas import write_picture
+
+            write_picture(table.plot(), staged[0])
         elif path.suffix.lower() == ".xlsx":
             from corrlib.infilling.workbook import write_workbook
 

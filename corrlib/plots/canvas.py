@@ -1,5 +1,7 @@
-"""The figure that a plot is drawn in."""
+"""The figure that a plot is drawn in, and its file."""
 
+from io import BytesIO
+from pathlib import Path
 from typing import Any, Literal, cast
 
 from matplotlib.axes import Axes
@@ -20,3 +22,11 @@ def canvas(
     figure, ax = plt.subplots(figsize=size, layout=layout)
     plt.close(figure)  # left open, it would show twice in a notebook and pile up in a script
     return figure, ax
+
+
+def write_picture(figure: Figure, path: Path) -> None:
+    """Write a figure in the format of the path's suffix, at most about 2,800 pixels wide."""
+    drawn, dpi = BytesIO(), min(200, 2800 / figure.get_figwidth())
+    # In memory first: matplotlib hides a full disk behind another error when it writes a PDF.
+    figure.savefig(drawn, format=path.suffix[1:].lower(), dpi=dpi, bbox_inches="tight")
+    path.write_bytes(drawn.getvalue())

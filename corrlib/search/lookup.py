@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from corrlib.findings.corpus import load_metabus, metabus_at_hand
-from corrlib.findings.frame import as_findings, as_pairs, index_spellings
+from corrlib.findings.frame import as_findings, as_names, index_spellings
 from corrlib.findings.pooling import by_study, pool_studies
 from corrlib.search.names import cues, match
 from corrlib.text.wording import relate
@@ -108,7 +108,7 @@ def evidence(x1: str, x2: str, findings: pd.DataFrame | None = None) -> Evidence
     -------
     Evidence
     """
-    x1, x2 = as_pairs([(x1, x2)]).iloc[0]
+    x1, x2 = as_names([x1, x2], "The two names")
     findings = load_metabus() if findings is None else as_findings(findings)
     names, ends = index_spellings(findings)
     cued = np.array([names.str.lower().str.contains(cues(name)) for name in (x1, x2)], bool)
