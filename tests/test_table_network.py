@@ -47,7 +47,7 @@ def test_flipping_the_signed_inputs_flips_the_mean_and_keeps_the_scale():
 def test_a_hidden_cell_never_reaches_the_inputs():
     table = np.array(random_table(8, hidden=0), np.float32)
     batch = examples.batches(
-        [examples.Study("p", list("abcdefgh"), table)], np.random.default_rng(0)
+        [examples.Study("p", list("abcdefgh"), table)], 1, np.random.default_rng(0)
     )
     (signed, _), targets = next(batch)
     assert targets[..., 1].any()

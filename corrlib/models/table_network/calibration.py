@@ -69,17 +69,20 @@ def calibrate(
         repeats.append(((gaps / reach) ** 2 - sampling) / (2 * t_scale(1, DEGREES) ** 2))
     between = max(_enough(repeats, usual.between**2) ** 0.5, 0.02)
 
-    across = []
+    def needed(part: Table, given: np.ndarray, k: float) -> np.ndarray:
+        error, scale, n = errors(part, given, between, k)
+        return (error**2 - (stretch * scale) ** 2) / new_study(between, n)
+
+    contributing, new = [], []
     for _, found in groupby(examples.neighbours(unseen, studies, 10), lambda x: id(x[0])):
         targets, _, others = zip(*found, strict=True)
         table = Table(*targets[0].table)
-        cases = [(table, examples.splice(table.r, r, rng), 1.0) for r in others[:2]]
+        contributing += [needed(table, examples.splice(table.r, r, rng), 1) for r in others[:2]]
         for _ in range(3):
-            cases += _from_others(table, np.array(others), rng)
-        for part, given, k in cases:
-            error, scale, n = errors(part, given, between, k)
-            across.append((error**2 - (stretch * scale) ** 2) / new_study(between, n))
-    return Calibration(stretch, between, _enough(across, usual.across))
+            new += [needed(*case) for case in _from_others(table, np.array(others), rng)]
+    # The intervals must hold for a study that gave some of the cells, and for one that gave none.
+    across = max(_enough(cells, usual.across) for cells in (contributing, new))
+    return Calibration(stretch, between, across)
 
 
 def _from_others(

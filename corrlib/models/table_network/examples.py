@@ -82,21 +82,25 @@ def hide(size: int, rng: np.random.Generator) -> np.ndarray:
     return ~(measured @ measured.T)
 
 
-def batches(studies: list[Study], rng: np.random.Generator) -> Iterator[tuple[Any, np.ndarray]]:
-    """Endless (inputs, targets). Targets are r and 1 for each hidden cell, or 0 and 0."""
+def batches(
+    studies: list[Study], steps: int, rng: np.random.Generator
+) -> Iterator[tuple[Any, np.ndarray]]:
+    """(inputs, targets) for each step. Targets are r and 1 for each hidden cell, or 0 and 0."""
     sizes = np.array([len(study.keys) for study in studies])
     fitting = SIZES[np.searchsorted(SIZES, sizes, side="right") - 1]
     cells = np.array([np.isfinite(study.table[0]).sum() for study in studies]) + 1e-9
     # TensorFlow compiles again until it has seen each dimension vary, so the extremes come first.
     opening = [fitting.min(), fitting.max()]
-    while True:
+    for step in range(steps):
         size = opening.pop() if opening else rng.choice(fitting, p=cells / cells.sum())
         chance = cells * (fitting == size)
         tables = []
         for k in rng.choice(len(studies), CELLS_PER_BATCH // size**2, p=chance / chance.sum()):
             part = rng.permutation(sizes[k])[:size]
             tables.append(studies[k].table[:, part[:, None], part])
-        table = _resample(Table(*np.stack(tables, 1)), rng)
+        table = Table(*np.stack(tables, 1))
+        if step < 0.75 * steps:  # the last steps teach how large the errors on real tables are
+            table = _resample(table, rng)
         hidden = np.array([hide(size, rng) for _ in tables]) & np.isfinite(table.r)
         doubt = rng.uniform(0, MOST_DOUBT, len(tables)) * (rng.random(len(tables)) < 0.12)
         given = np.where(hidden, np.nan, _disturb(table.r, doubt[:, None, None], rng))

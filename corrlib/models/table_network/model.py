@@ -55,7 +55,8 @@ class TableNetwork:
         held = set(papers[: int(len(papers) * HELD_OUT)])
         taught = [study for study in studies if study.paper not in held]
         cells = sum(int(np.isfinite(study.table[0]).sum()) for study in taught)
-        network = train(examples.batches(taught, rng), min(steps, cells // 12), rng)
+        steps = min(steps, cells // 12)
+        network = train(examples.batches(taught, steps, rng), steps, rng)
         raw = cls(Graph.export(network), Calibration(stretch=1, across=0))
         unseen = [study for study in studies if study.paper in held]
         return replace(raw, calibration=calibrate(raw.predict, unseen, studies, rng))

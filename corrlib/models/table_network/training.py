@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import numpy as np
 from keras import layers, ops
-from tqdm import trange
+from tqdm import tqdm
 
 from corrlib.models.backend import prepare_backend
 from corrlib.models.table_network.inputs import DEGREES, SIGNED, UNSIGNED
@@ -116,6 +116,6 @@ def train(batches: Iterator[Any], steps: int, rng: np.random.Generator) -> keras
         optimizer = keras.optimizers.Muon(rate, weight_decay=0.03, momentum=0.9, global_clipnorm=1)
         # Compiling for each size of table would take longer than it saves.
         network.compile(optimizer, loss, jit_compile=False)
-        for _ in trange(steps, desc="Training on tables", leave=False, disable=None):
-            network.train_on_batch(*next(batches))
+        for batch in tqdm(batches, "Training on tables", steps, leave=False, disable=None):
+            network.train_on_batch(*batch)
     return network
