@@ -26,7 +26,7 @@ from experiments.infilling_cases import (
 )
 from experiments.infilling_checks import audit_rates, draw_coverage, outside_scores
 
-VERSION = 1
+VERSION = 3
 METHODS = {
     "infill": "Names and table",
     "names": "Names alone",
@@ -50,7 +50,8 @@ def predictions(task: str) -> pd.DataFrame:
     def compute() -> Frames:
         train, validation, test = corrlib.split(corpus(), by=by)
         known = pd.concat([train, validation]) if task != "rows" else train
-        cases = list(_cases(task, known, test))
+        if not (cases := list(_cases(task, known, test))):  # few papers may share no variables
+            return {"cells": test[["row"]].head(0)}
         # Where a table is only thinned out, the baseline learns from its remaining cells too.
         if task in ("random", "third", "disjoint"):
             known = pd.concat([known, *(given for given, _ in cases)])

@@ -67,10 +67,14 @@ def ten_papers() -> pd.DataFrame:
     """The findings of Figure 3A: the largest study of each of ten papers from the latest year.
 
     The paper does not name its ten. These are drawn at random among studies of 6 to 20 variables.
+    A small corpus goes back as many years as it takes.
     """
-    recent = corpus()[corpus()["year"] == corpus()["year"].max()]
-    studies = [table for _, table in recent.groupby(["paper", "study"], dropna=False)]
-    legible = [table for table in studies if 6 <= len(index_names(table)[0]) <= 20]
+    legible: list[pd.DataFrame] = []
+    for _, findings in list(corpus().groupby("year"))[::-1]:
+        studies = [table for _, table in findings.groupby(["paper", "study"], dropna=False)]
+        legible += [table for table in studies if 6 <= len(index_names(table)[0]) <= 20]
+        if len({table["paper"].iloc[0] for table in legible}) >= 10:
+            break
     largest = {table["paper"].iloc[0]: table for table in sorted(legible, key=len)}
     papers = np.random.default_rng(0).permutation(sorted(largest))[:10]
     return pd.concat([largest[paper] for paper in papers])

@@ -31,10 +31,8 @@ def chances() -> pd.DataFrame:
         return {"promised": promised.assign(row=test.row, sign=sign).reset_index(drop=True)}
 
     settings = {"predictor": VERSION}
-    promised = cached("planning", compute, findings=findings, settings=settings, version=2)[
-        "promised"
-    ]
-    both = test[["row", "paper", "r", "n"]].merge(promised, on="row")
+    run = cached("planning", compute, findings=findings, settings=settings, version=2)
+    both = test[["row", "paper", "r", "n"]].merge(run["promised"], on="row")
     t = both.sign * both.r * np.sqrt((both.n - 2) / (1 - both.r**2))
     return both.assign(success=t > stats.t.isf(0.025, both.n - 2))
 

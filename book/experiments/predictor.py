@@ -7,7 +7,7 @@ import pandas as pd
 import corrlib
 from experiments.cache import TINY, cached, corpus, run_key, work_dir
 
-VERSION = 2
+VERSION = 3
 TINY_SETTINGS = {"teams": 1, "epochs": 3, "folds": 2, "table_steps": 30}
 SPLITS = [
     ("paper", 0),

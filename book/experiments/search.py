@@ -17,10 +17,15 @@ from corrlib.search.names import match
 from corrlib.storage import checksum
 from corrlib.text.wording import embed
 from experiments.cache import TINY, cached, corpus
+from experiments.predictor import VERSION
 
-SETTINGS = {"start": 250, "added": [125, 250, 500, 1000, 2000, 4000], "seeds": 12}
-if TINY:
-    SETTINGS = {"start": 100, "added": [15, 30, 60, 120], "seeds": 2}
+# The replay may use up a third of the corpus, so a small one gets smaller batches.
+_MOST = min(120 if TINY else 4000, len(corpus()) // 3)
+SETTINGS = {
+    "start": max(100, _MOST // 16),
+    "added": [_MOST // share for share in (32, 16, 8, 4, 2, 1)],
+    "seeds": 2 if TINY else 12,
+}
 MEMBERS, RANK, PENALTY, LIKENESS = 6, 10, 2.5, 0.25
 
 
@@ -191,7 +196,7 @@ def replay() -> pd.DataFrame:
                         )
         return {"scores": pd.DataFrame(rows)}
 
-    return cached("replay", compute, findings=findings, settings=SETTINGS, version=1)["scores"]
+    return cached("replay", compute, findings=findings, settings=SETTINGS, version=2)["scores"]
 
 
 def transfer() -> pd.DataFrame:
@@ -199,10 +204,11 @@ def transfer() -> pd.DataFrame:
     findings, added = corpus(), SETTINGS["added"][:-2]
     settings = {"seeds": 1 if TINY else 5, "start": SETTINGS["start"], "added": added}
     settings["predictor"] = {"teams": 1, "folds": 2, "table_steps": 0}
+    settings["rules"] = ["random", "teach", "disagreement"]
 
     def compute() -> dict[str, pd.DataFrame]:
         world, rows = World.of(findings), []
-        for seed, name in product(range(settings["seeds"]), ["random", "teach"]):
+        for seed, name in product(range(settings["seeds"]), settings["rules"]):
             pool, *held_out = parts(findings, seed)
             known = acquire(world, pool, RULES[name], added, seed)[-1].known
             model = corrlib.Predictor(seed, **settings["predictor"]).fit(findings.iloc[known])
@@ -213,9 +219,8 @@ def transfer() -> pd.DataFrame:
                 )
         return {"scores": pd.DataFrame(rows)}
 
-    return cached("replay-predictor", compute, findings=findings, settings=settings, version=1)[
-        "scores"
-    ]
+    run = cached("replay-predictor", compute, findings=findings, settings=settings, version=VERSION)
+    return run["scores"]
 
 
 def recall() -> pd.DataFrame:
@@ -242,9 +247,8 @@ def recall() -> pd.DataFrame:
             rows.append({"rank": rank, "pairs": len(every), "found": len(found)})
         return {"recall": pd.DataFrame(rows)}
 
-    return cached("search-recall", compute, findings=findings, settings=settings, version=1)[
-        "recall"
-    ]
+    run = cached("search-recall", compute, findings=findings, settings=settings, version=1)
+    return run["recall"]
 
 
 def _scores(predicted: np.ndarray, reported: np.ndarray) -> dict[str, float]:
