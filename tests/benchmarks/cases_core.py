@@ -42,19 +42,19 @@ def load_first(size, seed):
     return corrlib.load_metabus
 
 
-@case("simulate", sizes=[150, 1_500], unit="papers")
+@case("simulate", sizes=[150, 1_500, 15_000], unit="papers")
 def simulate(size, seed):
     work = corrlib.simulate
     return lambda: work(size, seed)
 
 
-@case("split", sizes=GROWING, unit="findings")
+@case("split", sizes=GROWING, unit="findings", repeats=3)
 def split(size, seed):
     findings, work = fresh_findings(size, seed), corrlib.split
     return lambda: work(findings, by="paper")
 
 
-@case("score", sizes=GROWING, unit="findings")
+@case("score", sizes=GROWING, unit="findings", repeats=3)
 def score(size, seed):
     findings, work = fresh_findings(size, seed), corrlib.score
     return lambda: work(findings, findings.r.round(1))
@@ -73,7 +73,7 @@ def plain_score(size, seed):
     return lambda: np.quantile([replicate() for _ in range(1_000)], [0.025, 0.975])
 
 
-@case("MeanValueBaseline.fit and predict", sizes=GROWING[1:], unit="findings")
+@case("MeanValueBaseline.fit and predict", sizes=GROWING, unit="findings")
 def baseline(size, seed):
     findings, model = fresh_findings(size, seed), corrlib.MeanValueBaseline()
     return lambda: model.fit(findings).predict(findings)
@@ -107,7 +107,7 @@ def predict_in_a_loop(size, seed):
     return lambda: [model.predict([pair]) for pair in pairs]
 
 
-@case("Predictor.fit, one team and one epoch", sizes=[CORPUS], unit="findings")
+@case("Predictor.fit, briefly", sizes=GROWING, unit="findings")
 def fit(size, seed):
     findings = fresh_findings(size, seed)
     return lambda: corrlib.Predictor(seed, **BRIEF).fit(findings)
@@ -125,14 +125,19 @@ def predict_command(size, seed):
     return ["predict", "job satisfaction", "turnover intention"]
 
 
-@case("corrlib predict --pairs", sizes=[100_000], unit="pairs")
+@case("corrlib predict --pairs", sizes=[100, 100_000, 1_000_000], unit="pairs")
 def predict_file_command(size, seed):
     fresh_pairs(size, seed).to_csv("pairs.csv", index=False)
     return ["predict", "--pairs", "pairs.csv", "--csv"]
 
 
-@case("corrlib train, one team and one epoch", sizes=[2_000], unit="findings")
+@case("corrlib train, briefly", sizes=[2_000, CORPUS], unit="findings")
 def train_command(size, seed):
     fresh_findings(size, seed).to_csv("findings.csv", index=False)
     options = [f"--{name.replace('_', '-')}={value}" for name, value in BRIEF.items()]
     return ["train", "findings.csv", "--out=model", *options]
+
+
+@case("corrlib train, as for the shipped model", sizes=[CORPUS], unit="findings")
+def train_in_full(size, seed):
+    return ["train", "--out=model"]

@@ -36,7 +36,7 @@ def infill(size, seed):
     return lambda: corrlib.infill(findings)
 
 
-case("infill, large", sizes=[500], unit="variables")(infill)
+case("infill, large", sizes=[500, 1_000], unit="variables")(infill)
 
 
 @case("infill: audit", sizes=[20, 150], unit="variables")
@@ -49,10 +49,28 @@ def draws(size, seed):
     return corrlib.infill(warm(size, seed)).repair().draws
 
 
-@case("infill: heat map", sizes=[150], unit="variables")
-def heat_map(size, seed):
-    table = corrlib.infill(warm(size, seed))
-    return lambda: table.save("table.png")
+@case("infill: repair", sizes=[150], unit="variables")
+def repair(size, seed):
+    return corrlib.infill(warm(size, seed)).repair
+
+
+@case("infill: regress on three predictors", sizes=[20, 150], unit="variables")
+def regress(size, seed):
+    table = corrlib.infill(warm(size, seed)).repair()
+    outcome, *predictors = table.matrix.index[:: size // 4][:4]
+    return lambda: table.regress(outcome, predictors)
+
+
+def saving(suffix):
+    def prepare(size, seed):
+        table = corrlib.infill(warm(size, seed))
+        return lambda: table.save(f"table.{suffix}")
+
+    return prepare
+
+
+for suffix in ("csv", "xlsx", "png"):
+    case(f"infill: save as .{suffix}", sizes=[20, 150], unit="variables")(saving(suffix))
 
 
 @case("corrlib infill", sizes=[20, 150], unit="variables")
@@ -61,7 +79,7 @@ def command(size, seed):
     return ["infill", "studies.csv", "--csv", "--out", "table.xlsx"]
 
 
-@case("pool", sizes=[1_000, CORPUS], unit="findings")
+@case("pool", sizes=[1_000, CORPUS, 10 * CORPUS], unit="findings")
 def pooling(size, seed):
     findings = fresh_findings(size, seed)
     return lambda: pool(findings)

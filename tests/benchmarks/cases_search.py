@@ -51,10 +51,16 @@ def suggest_corpus_command(size, seed):
     return ["suggest"]
 
 
-@case("evidence", sizes=[CORPUS, 10 * CORPUS], unit="findings", repeats=3)
+@case("evidence", sizes=[CORPUS // 10, CORPUS, 10 * CORPUS], unit="findings", repeats=3)
 def evidence(size, seed):
     findings = fresh_findings(size, seed)
     return lambda: corrlib.evidence(*PAIRS[seed % 5], findings).pooled
+
+
+@case("evidence: forest plot", sizes=[CORPUS], unit="findings")
+def forest_plot(size, seed):
+    found = corrlib.evidence(*PAIRS[seed % 5], fresh_findings(size, seed))
+    return lambda: found.plot().savefig("forest.png")
 
 
 @case("corrlib evidence", sizes=[CORPUS], unit="findings")
