@@ -1,26 +1,31 @@
 # %% [markdown]
 # # Choosing what to study
 #
-# Which untested pair of variables is most worth a study? The paper's answer, the pair on which its
-# committee disagrees most, teaches a model less than a pair picked at random. Our default, which
-# prefers established constructs, halves the findings that a simple model needs, but does worse than
-# chance for the {term}`Predictor`.
-#
-# ## A list to act on
-#
-# [The paper's search](paper_applications.ipynb) looked at 5,000 random pairs.
-# {py:func}`corrlib.suggest` looks at every pair. Given findings alone, it pairs the
-# {term}`variables <variable>` that three or more papers use.
+# Which untested pair of variables is most worth a study? The original paper's answer is the pair on
+# which its committee disagrees most. We find that such pairs teach a model less than pairs picked
+# at random. corrlib prefers established constructs instead, which gives a list that a researcher
+# can use. It halves the findings that a simple model needs, but for the {term}`Predictor` random
+# pairs still teach more.
 
-# %%
+# %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import pandas as pd
 
 import corrlib
 import style
+from corrlib.findings.frame import name_key
 from experiments import corpus, search
 
 findings = corpus()
+
+# %% [markdown]
+# ## A list to act on
+#
+# [The original search](paper_applications.ipynb) looked at 5,000 random pairs.
+# {py:func}`corrlib.suggest` looks at every pair. Given only findings, it searches among the
+# {term}`variables <variable>` that three or more of their papers use.
+
+# %%
 best = corrlib.suggest(tested=findings, top=50)
 shown = ["x1", "x2", "r", "low", "high", "disagreement"]
 style.table(best[shown].head(10))
@@ -57,7 +62,8 @@ style.table(corrlib.suggest(options, against=measured)[shown])
 # ## Three ways to rank
 #
 # - `rank="disagreement"` puts first the pairs for which the {term}`committee`'s members predict the
-#   most different r. This is the paper's rule, query by committee {cite:p}`seung1992`.
+#   most different r. This is the original paper's rule, known as query by committee
+#   {cite:p}`seung1992`.
 # - `rank="strongest"` puts first those whose predicted r is furthest from zero.
 # - `rank="teach"`, the default, wants both names close to established constructs, the members in
 #   some doubt, and a list that is about many things.
@@ -74,13 +80,23 @@ style.table(pd.DataFrame(lists))
 # returns to the same few. The strongest pairs are mostly neighbouring measures of one idea. Neither
 # list would make much of a research programme.
 #
-# The default cares most that both names are established constructs, and then about doubt. It values
-# a pair as $(c_1 c_2)^6 \sqrt{d}$, where $d$ is the disagreement and $c$ is a name's {term}`cosine`
-# with the nearest construct in the {term}`lexicon`. That list is {term}`model-labelled`, and was
-# written without sight of the corpus. Pairs are then taken one at a time. Each lowers the value of
-# those that share a variable, or a similar one, and in a list of fifty a variable waits after its
-# fifth pair until no other pair is left. Among a corpus's names, a pair in which one name contains
-# the other goes last.
+# The default cares most that both names are established constructs, since what a study finds about
+# one of those carries over to the many papers that measure it. It works in two steps.
+#
+# 1. **Value each pair.** A pair is worth more the closer its names are to constructs in the
+#    {term}`lexicon`, and somewhat more the more the members disagree.
+# 2. **Vary the list.** Pairs are taken one at a time, and each lowers the value of others that
+#    share one of its variables. So no variable can fill the list.
+#
+# ```{admonition} The details
+# :class: dropdown
+#
+# A pair's value is $(c_1 c_2)^6 \sqrt{d}$, where $d$ is the disagreement and $c$ is a name's
+# {term}`cosine` with the nearest construct. The list of constructs is {term}`model-labelled`, and
+# was written without sight of the corpus. In a list of fifty, a variable waits after its fifth pair
+# until no other pair is left, and similar variables count towards one another's share. Among a
+# corpus's names, a pair in which one name contains the other goes last.
+# ```
 #
 # ## Does choosing help?
 #
@@ -88,11 +104,14 @@ style.table(pd.DataFrame(lists))
 # rule sees the names, but not the r, of the other training findings, and picks a batch. Those r are
 # revealed, the model is trained again, and we score it on {term}`papers <paper>` that it never saw.
 #
-# That takes {glue:text}`fits` trainings, so the model is a quick stand-in for the Predictor: six
-# linear maps from the {term}`sentence encoder`'s vectors, which learn from findings alone. The
-# three rankings are the very functions that `suggest` calls. We add random choice, and *variance
-# reduction*, the textbook rule that allows for noise and redundancy: it picks the pairs that most
-# reduce the variance of predictions over the pairs that people study.
+# That takes {glue:text}`fits` trainings, so we begin with a quick stand-in for the Predictor. It is
+# a committee of six very simple {term}`Gram networks <Gram network>` with no lexicon, which know
+# only what the findings tell them.
+#
+# We try the three rankings, using the very functions that `suggest` calls. To see what varying the
+# list does, we also try disagreement with that step and the default without it. The last two rivals
+# are random choice and *variance reduction*, the textbook rule, which picks the pairs that should
+# most sharpen the predictions for the kinds of pair that people study.
 
 # %%
 scores = search.replay()
@@ -143,8 +162,9 @@ style.figure(fig, "replay")
 # seeds. Each step to the right doubles the findings.
 # ```
 #
-# In {numref}`candidates-replay` the paper's rule is below random choice throughout. It spends its
-# findings on odd labels, and what is learned about those is of little use in other papers.
+# In {numref}`candidates-replay` the original paper's rule is below random choice throughout. It
+# spends its findings on odd labels, and what is learned about those is of little use in other
+# papers.
 #
 # Does the default reach random choice's accuracy with half the findings? We compare each of its
 # steps with random choice's next, seed by seed.
@@ -169,40 +189,34 @@ style.quote(half_R=R.loc["teach", sizes[-3]].mean(), whole_R=R.loc["random", siz
 #
 # ## Does it help the Predictor?
 #
-# The stand-in knows only what findings tell it. The Predictor also learns from the
-# lexicon, and so starts out with a fair idea of the established constructs. We trained a small one
-# on the findings that the replay acquired, {glue:text}`half` by each rule.
+# The Predictor also learns from the lexicon, and so starts out with a fair idea of the established
+# constructs. We trained a small one on the findings that the replay acquired, {glue:text}`half` by
+# each of three rules.
 
 # %%
 transfer = search.transfer().query("papers == 'test'").pivot_table("R", "seed", "rule")
-transfer["difference"] = transfer.teach - transfer.random
 summary = transfer.agg(["mean", "sem"]).set_axis(["R on test papers", "standard error"])
 style.table(summary.rename_axis(columns=None), digits=3)
 
 # %% tags=["remove-cell"]
-style.quote(
-    predictor_teach=transfer.teach.mean(),
-    predictor_random=transfer.random.mean(),
-    losses=int((transfer.difference < 0).sum()),
-    trials=len(transfer),
-)
+style.quote(losses=int((transfer.teach < transfer.random).sum()), trials=len(transfer))
 
 # %% [markdown]
-# It does not. Random choice was better in {glue:text}`losses` of {glue:text}`trials` seeds. The
-# likely reason is that the lexicon has already told the Predictor what those findings would, and
-# that it has more to learn about all the other names. We did not test that explanation, nor the
-# other rules on the Predictor.
+# It does not. Random choice was better than the default in {glue:text}`losses` of
+# {glue:text}`trials` seeds, and the original paper's rule falls between the two. The likely reason
+# is that the lexicon has already told the Predictor what those findings would, and that it has more
+# to learn about all the other names. We did not test that explanation.
 #
 # So the default list is a guide to where *reported evidence* would go furthest. If your aim is to
 # improve the Predictor, we know of no rule that beats adding findings at random.
 #
 # ## Every pair, quickly
 #
-# With `min_papers=1` the search covers every name in the corpus, which in metaBUS makes over 135
-# million pairs. Some of the committee's members predict r as the dot product of two vectors, so a
-# million pairs are one matrix product. Those members screen all pairs, a block at a time, and the
-# whole committee then predicts the best ten thousand. The [benchmarks](reference/benchmarks.md)
-# give the time and memory.
+# With `min_papers=1` the search covers every name in the corpus, which makes {glue:text}`every`
+# pairs. That is too many to put to the whole committee. But a Gram network needs only to multiply
+# two rows of loadings, so those members can screen millions of pairs a second. The whole committee
+# then predicts the best ten thousand. The [benchmarks](reference/benchmarks.md) give the time and
+# memory.
 #
 # A screen could lose good pairs. We checked it on names drawn at random from the corpus, against
 # the whole committee's prediction of every pair.
@@ -210,6 +224,10 @@ style.quote(
 # %%
 recall = search.recall()
 style.table(recall.rename(columns={"found": "of the true top 100, found"}))
+
+# %% tags=["remove-cell"]
+names = pd.concat([findings.x1, findings.x2]).map(name_key).nunique()
+style.quote(every=names * (names - 1) // 2)
 
 # %% [markdown]
 # Disagreement is measured among the screening members, so for the first two rankings the screen is
@@ -227,6 +245,8 @@ style.table(recall.rename(columns={"found": "of the true top 100, found"}))
 #   `rank="disagreement"` and read the list with care.
 # - Close wordings are matched by a model. Some tested pairs slip through under another name.
 #
+# Once you have a pair in mind, the [last chapter](your_study.ipynb) helps you plan its study.
+#
 # ## Exercises
 #
 # **1.** Find the five untested pairs with job satisfaction that the model expects to be strongest.
@@ -236,6 +256,8 @@ style.table(recall.rename(columns={"found": "of the true top 100, found"}))
 # ```python
 # corrlib.suggest(against="job satisfaction", tested=findings, rank="strongest", top=5)
 # ```
+#
+# Most are other attitudes to the same job, which a questionnaire would barely tell apart from it.
 # ````
 #
 # **2.** R ignores any constant bias in the predictions, and a chosen sample of findings can cause

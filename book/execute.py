@@ -1,5 +1,6 @@
 """Execute chapters and store their outputs: ``python book/execute.py [CHAPTER ...]``."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from nbclient import NotebookClient
 
 BOOK = Path(__file__).parent
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+SOLUTION = re.compile(r"{admonition} Solution\n(?:(?!````).)*?```python\n(.*?)```", re.DOTALL)
 
 
 def chapters() -> list[str]:
@@ -21,8 +23,13 @@ def chapters() -> list[str]:
 
 
 def execute(name: str) -> nbformat.NotebookNode:
-    """Run a chapter's script as a notebook that differs between runs only in its results."""
+    """Run a chapter's script as a notebook that differs between runs only in its results.
+
+    The solutions of its exercises run last, to show that they work, and are not kept.
+    """
     notebook = jupytext.read(BOOK / f"{name}.py")
+    own, text = len(notebook.cells), "\n".join(cell.source for cell in notebook.cells)
+    notebook.cells += map(nbformat.v4.new_code_cell, SOLUTION.findall(text))
     NotebookClient(
         notebook,
         kernel_name=KERNEL["name"],
@@ -30,6 +37,7 @@ def execute(name: str) -> nbformat.NotebookNode:
         coalesce_streams=True,
         resources={"metadata": {"path": BOOK}},
     ).execute()
+    del notebook.cells[own:]
     notebook.metadata = nbformat.from_dict(
         {"kernelspec": KERNEL, "language_info": {"name": "python", "pygments_lexer": "ipython3"}}
     )

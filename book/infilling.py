@@ -181,7 +181,8 @@ temporary.cleanup()
 #    variables are alike, in name or in their other correlations.
 # 3. A small {term}`neural network` refines each cell from all its triangles, and says how sure it
 #    is. It learned this by restoring hidden cells of published tables, as part of the Predictor's
-#    training.
+#    training. When the cells come from several samples, they say less about the next one, so the
+#    result is drawn back towards step 1, the more so the surer the names are.
 # 4. If the matrix is now impossible, or nearly so, the predicted cells are moved until it is valid,
 #    the least certain ones most. Reported cells never move.
 #
@@ -333,6 +334,14 @@ style.table(shown[list(columns)].rename(columns=columns), Cells=",.0f", Coverage
 # 0.90 that we aimed for. It uses more than names, so do not compare it with the original 0.82. The
 # [fair comparison](evaluation.ipynb) is the Predictor's
 # {glue:text}`evaluation.ipynb::predictor_row:s`.
+#
+# ```{admonition} How independent are these scores?
+# :class: note
+#
+# Every design was compared on other papers than these. But the small network's training and its
+# intervals across studies were revised after these tests had been scored, so the tests are not
+# wholly new to them. The same goes for the meta-analyses below.
+# ```
 #
 # ### On published meta-analyses
 #

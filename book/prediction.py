@@ -242,7 +242,8 @@ style.table(answers[["x1", "r", "low", "high", "familiarity", "familiar"]])
 # {term}`Familiarity <familiarity>` measures how close a name is to those in the training papers,
 # from 0 to 1. A pair counts as familiar if both of its names reach 0.6. The paraphrase passes,
 # while the chemistry and the nonsense do not. "Factor 2" occurs in many papers but means something
-# different in each, so such bare labels are given 0.
+# different in each, so such bare labels are given 0. Most names in other languages are marked
+# too, though one that looks like English can slip through. Translate your names first.
 #
 # Does the mark matter? And does the promise of 90% hold for every kind of pair, or only on average?
 # We group the test findings in three ways: by familiarity, by the size of the prediction, and by
