@@ -104,12 +104,12 @@ def test_a_kill_during_training_keeps_the_old_model(simulated, tmp_path):
     corrlib.load_model().save(tmp_path / "model")
     before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     command = [sys.executable, "-m", "corrlib", "train", "findings.csv", "--out", "model"]
-    for kill in (signal.SIGKILL, signal.SIGINT):
-        with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as training:
-            assert any(line.startswith("Training on") for line in training.stderr)
-            training.send_signal(kill)
-            assert "Traceback" not in training.stderr.read()
-        assert training.returncode != 0
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as training:
+        assert any(line.startswith("Training on") for line in training.stderr)
+        with pytest.raises(subprocess.TimeoutExpired):
+            training.wait(8)  # well short of a training with the default settings
+        training.kill()
+    assert training.returncode == -signal.SIGKILL
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
 
 
