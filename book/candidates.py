@@ -84,7 +84,7 @@ style.table(pd.DataFrame(lists))
 # one of those carries over to the many papers that measure it. It works in two steps.
 #
 # 1. **Value each pair.** A pair is worth more the closer its names are to constructs in the
-#    {term}`lexicon`, and somewhat more the more the members disagree.
+#    {term}`lexicon`, and a little more again if the members disagree.
 # 2. **Vary the list.** Pairs are taken one at a time, and each lowers the value of others that
 #    share one of its variables. So no variable can fill the list.
 #
@@ -257,7 +257,7 @@ style.quote(every=names * (names - 1) // 2)
 # corrlib.suggest(against="job satisfaction", tested=findings, rank="strongest", top=5)
 # ```
 #
-# Most are other attitudes to the same job, which a questionnaire would barely tell apart from it.
+# The first three are other kinds of satisfaction at work. Strong need not mean interesting.
 # ````
 #
 # **2.** R ignores any constant bias in the predictions, and a chosen sample of findings can cause

@@ -338,7 +338,7 @@ style.table(shown[list(columns)].rename(columns=columns), Cells=",.0f", Coverage
 # ```{admonition} How independent are these scores?
 # :class: note
 #
-# Every design was compared on other papers than these. But the small network's training and its
+# Every design was compared on other cells than these. But the small network's training and its
 # intervals across studies were revised after these tests had been scored, so the tests are not
 # wholly new to them. The same goes for the meta-analyses below.
 # ```

@@ -22,7 +22,7 @@ from tempfile import TemporaryDirectory
 
 HERE = Path(__file__).resolve().parent
 TABLE = HERE.parents[1] / "book/reference/benchmarks.csv"
-COLUMNS = ["Case", "Size", "Seconds", "Peak MB", "Time ÷ corrlib's"]
+COLUMNS = ["Case", "Size", "Seconds", "Peak MB", "Times as long"]
 BYTES_IN_MAXRSS = 1 if sys.platform == "darwin" else 1024
 
 
