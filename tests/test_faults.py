@@ -50,10 +50,11 @@ def test_names_without_english_words_are_unfamiliar():
     ("name", "cause"),
     [
         ("x" * 1001, "longer than the limit"),
+        ("x" + " " * 1000, "longer than the limit"),
         ("\u200b\u00a0", "needs a name"),
         (os.fsdecode(b"\xc2ge"), "not valid text"),  # typed in a terminal that is not UTF-8
     ],
-    ids=["long", "invisible", "undecoded"],
+    ids=["long", "padded", "invisible", "undecoded"],
 )
 def test_an_impossible_name_is_refused_everywhere(name, cause):
     for attempt in (

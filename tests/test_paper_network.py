@@ -180,6 +180,7 @@ def test_another_backend_trains_and_gives_the_same_outputs(model, tmp_path):
         (lambda: corrlib.PaperNetwork(max_epochs=0), "max_epochs is 0"),
         (lambda: corrlib.PaperNetwork(batching="paper"), "batching is 'paper'"),
         (lambda: corrlib.PaperNetwork().fit(PAIRS.head(1).assign(r=0)), "at least two"),
+        (lambda: corrlib.PaperNetwork().fit(PAIRS[:0].assign(r=0), PAIRS.assign(r=0)), "no find"),
         (lambda: corrlib.PaperNetwork().fit(PAIRS.assign(r=4)), "outside -1 to 1"),
         (lambda: corrlib.PaperNetwork(vectors="numberbatch").fit(PAIRS.assign(r=0)), "17.06"),
         (lambda: corrlib.PaperNetwork(punctuation="keep").fit(PAIRS.assign(r=0)), "'keep'"),

@@ -88,6 +88,8 @@ def as_findings(frame: pd.DataFrame, source: str = "findings") -> pd.DataFrame:
 def join_findings(train: pd.DataFrame, validation: pd.DataFrame | None) -> pd.DataFrame:
     """Check the arguments of a model's ``fit``, and return them as one frame, `train` first."""
     parts = [as_findings(train, "train")]
+    if train.empty:
+        raise CorrlibError("train has no findings. Give some to learn from.")
     if validation is not None:
         parts.append(as_findings(validation, "validation"))
     return pd.concat(parts, ignore_index=True)
@@ -141,7 +143,7 @@ def _names(column: pd.Series, source: str) -> pd.Series:
         ) from error
     lengths = names.str.strip().str.strip(_INVISIBLE).str.len().to_numpy(int, na_value=0)
     _refuse(lengths == 0, names, source, "but a variable needs a name")
-    too_long = lengths > MAX_NAME_LENGTH
+    too_long = names.str.len().to_numpy() > MAX_NAME_LENGTH
     _refuse(too_long, names, source, f"longer than the limit of {MAX_NAME_LENGTH:,} characters")
     return names
 

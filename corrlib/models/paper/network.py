@@ -82,7 +82,7 @@ class PaperNetwork:
         """Train, and keep the best epoch. Without `validation`, a tenth of `train` serves."""
         findings = join_findings(train, validation)
         examples, rows = Examples.of(findings, self.vocabulary), np.arange(len(findings))
-        if 0 < len(train) < len(findings):
+        if len(findings) > len(train):
             fitting, held = rows[: len(train)], rows[len(train) :]
         else:
             fitting, held = hold_out(rows, np.random.default_rng(self.recipe.seed))
