@@ -10,8 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, stdtr, stdtrit
 
-from corrlib.checks import check_share
-from corrlib.errors import CorrlibError
+from corrlib.errors import CorrlibError, check_share
 from corrlib.findings.fisher import t_scale
 from corrlib.findings.frame import as_names
 from corrlib.models import as_predictor

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import corrlib
 from corrlib import CorrlibError
-from corrlib.models.paper import committee
+from corrlib.paper import committee
 
 PAIRS = [("job satisfaction", "turnover intention"), ("age", "an unseen name")]
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import corrlib
 from corrlib import CorrlibError
-from corrlib.models.paper.batches import PrefixTree, order_by_study
-from corrlib.models.paper.recipe import Examples, Recipe
+from corrlib.paper.batches import PrefixTree, order_by_study
+from corrlib.paper.recipe import Examples, Recipe
 from corrlib.text.words import Vocabulary
 
 SMALL = {"lstm_units": 32, "dense_units": 64, "batch_size": 128, "learning_rate": 0.003}
@@ -62,7 +62,7 @@ def test_batching_by_study_uses_each_finding_once_in_runs():
 
 
 def test_the_default_network_has_the_size_of_the_supplement():
-    from corrlib.models.paper.layers import PairNetwork
+    from corrlib.paper.layers import PairNetwork
 
     recipe = corrlib.PaperNetwork().recipe
     network = PairNetwork(recipe, 300)
@@ -87,7 +87,7 @@ def test_a_training_step_equals_that_of_plain_keras():
     import keras
     from benchmarks import plain_keras
 
-    from corrlib.models.paper.layers import PairNetwork
+    from corrlib.paper.layers import PairNetwork
 
     recipe, vocabulary = Recipe(lstm_dropout=0, dense_dropout=0, **SMALL), Vocabulary()
     examples = Examples.of(PAIRS.assign(r=0, paper=0, study=0), vocabulary)
@@ -115,7 +115,7 @@ def test_it_learns_and_keeps_its_best_epoch(model, splits):
 
 
 def test_a_prediction_depends_on_its_own_pair_alone(model, monkeypatch):
-    from corrlib.models.paper import layers, network
+    from corrlib.paper import layers, network
 
     pairs = PAIRS.set_axis([7, 7, 3, 1])
     together = model.predict(pairs)
@@ -147,7 +147,7 @@ def test_a_seed_repeats_on_a_bare_table_and_a_new_fit_forgets_the_old(simulated)
 
 
 def test_plain_shuffling_mixes_the_studies(simulated):
-    from corrlib.models.paper.training import epoch_orders
+    from corrlib.paper.training import epoch_orders
 
     examples, counts = Examples.of(simulated, Vocabulary()), {}
     for batching in ("study", "shuffle"):

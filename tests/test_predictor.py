@@ -6,7 +6,7 @@ import pytest
 
 import corrlib
 from corrlib import CorrlibError
-from corrlib.models.predictor.calibration import Calibration
+from corrlib.predictor.calibration import Calibration
 from experiments.predictor import TINY_SETTINGS
 
 

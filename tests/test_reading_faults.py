@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corrlib import CorrlibError, read_findings
-from corrlib.findings.reading import loading, read_names, read_pairs
+from corrlib.reading import loading, read_names, read_pairs
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::corrlib.CorrlibWarning")
 READERS = [read_findings, read_pairs, read_names]

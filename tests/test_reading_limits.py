@@ -11,7 +11,7 @@ import pytest
 
 CAPPED = """
 import resource, sys
-import corrlib.findings.reading, pyarrow.parquet, python_calamine
+import corrlib.reading, pyarrow.parquet, python_calamine
 
 pages = int(open("/proc/self/statm").read().split()[0])
 resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + 1_500_000_000,) * 2)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from corrlib import CorrlibError, CorrlibWarning, read_findings
-from corrlib.findings.reading import read_names, read_pairs
+from corrlib.reading import read_names, read_pairs
 
 FINDINGS = pd.DataFrame(
     {

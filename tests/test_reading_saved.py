@@ -7,7 +7,7 @@ import pytest
 from layouts import pairs_of
 
 from corrlib import read_findings
-from corrlib.findings.reading import read_names
+from corrlib.reading import read_names
 
 SAVED = sorted((Path(__file__).parent / "tables/saved").iterdir())
 PAIRS = map(frozenset, combinations(["autonomy", "support", "burnout", "jobsat"], 2))

@@ -8,7 +8,7 @@ import pytest
 from layouts import pairs_of
 
 from corrlib import CorrlibError, CorrlibWarning, read_findings
-from corrlib.findings.reading.cells import number
+from corrlib.reading.cells import number
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*not positive definite")
 THREE = {frozenset(("Aut", "Sup")): 0.24, frozenset(("Aut", "Exh")): -0.06}

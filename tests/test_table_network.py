@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import corrlib
-from corrlib.models.table_network import Table, TableNetwork, examples
-from corrlib.models.table_network.calibration import calibrate, quantile
-from corrlib.models.table_network.inputs import _condition, network_inputs
+from corrlib.infilling.network import Table, TableNetwork, examples
+from corrlib.infilling.network.calibration import calibrate, quantile
+from corrlib.infilling.network.inputs import _condition, network_inputs
 
 
 def random_table(size, seed=0, hidden=0.3):

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 import corrlib
-from corrlib.models.predictor import batches
-from corrlib.models.predictor.calibration import Calibration
-from corrlib.models.predictor.recipe import GENERAL, Member, Recipe
-from corrlib.models.predictor.training import Trainer
+from corrlib.predictor import batches
+from corrlib.predictor.calibration import Calibration
+from corrlib.predictor.recipe import GENERAL, Member, Recipe
+from corrlib.predictor.training import Trainer
 from corrlib.storage import find_file
 from corrlib.text.wording import Reading
 from experiments.cache import TINY, cached, corpus

@@ -29,7 +29,7 @@ def predict(
     """Predict the correlation that a new study would report."""
     from corrlib.findings.frame import as_names
     from corrlib.models import as_predictor
-    from corrlib.models.predictor.familiarity import FAMILIAR
+    from corrlib.predictor.familiarity import FAMILIAR
 
     names = names or []
     if len(names) != (0 if pairs else 2):
@@ -39,7 +39,7 @@ def predict(
             'corrlib predict "job satisfaction" "turnover intention"'
         )
     if pairs:
-        from corrlib.findings.reading import read_pairs
+        from corrlib.reading import read_pairs
 
     asked = read_pairs(pairs) if pairs else [as_names(names, "The two names")]
     chosen = corrlib.load_model(model)

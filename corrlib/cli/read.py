@@ -49,7 +49,7 @@ def _reading(
     ] = None,
 ) -> Reading:
     """The reading options as typed, turned into the arguments of `read_findings`."""
-    from corrlib.findings.reading import read_names
+    from corrlib.reading import read_names
 
     listed = None
     if names is not None and len(names) < 250 and Path(names).is_file():
@@ -90,7 +90,7 @@ def read_files(paths: Sequence[Path], reading: Reading) -> "pd.DataFrame":
     """Read findings from files, saying on standard error how. No two files share a study."""
     import pandas as pd
 
-    from corrlib.findings.reading import read_findings
+    from corrlib.reading import read_findings
 
     paths = list({path.resolve(): path for path in paths}.values())
     frames, seen = [], set[str]()

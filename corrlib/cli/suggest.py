@@ -75,7 +75,7 @@ def suggest(
 
 def _names(typed: list[str] | None, file: Path | None) -> list[str] | None:
     """Names as typed and from a file. A lone name that is a file's is taken for that file."""
-    from corrlib.findings.reading import read_names
+    from corrlib.reading import read_names
 
     if typed and len(typed) == 1 and not file and _looks_like_a_file(typed[0]):
         return read_names(Path(typed[0]))

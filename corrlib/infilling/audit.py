@@ -6,8 +6,8 @@ from tqdm import tqdm
 
 from corrlib.findings.fisher import fisher
 from corrlib.infilling.combine import Combined
-from corrlib.models.table_network import Table, TableNetwork
-from corrlib.models.table_network.calibration import new_study, quantile
+from corrlib.infilling.network import Table, TableNetwork
+from corrlib.infilling.network.calibration import new_study, quantile
 
 COLUMNS = ["study", "x1", "x2", "r", "expected", "reason"]
 # A value outside this interval is flagged. One whose opposite fits needs less.

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from corrlib.checks import listed
-from corrlib.errors import CorrlibError
+from corrlib.errors import CorrlibError, listed
 from corrlib.findings.fisher import TYPICAL_N
 from corrlib.findings.frame import as_findings, as_names, index_names, name_key
 from corrlib.findings.pooling import PLAIN_MEAN, by_study, pool_studies, spellings

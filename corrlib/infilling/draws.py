@@ -4,8 +4,8 @@ import numpy as np
 from tqdm import trange
 
 from corrlib.findings.fisher import fisher
+from corrlib.infilling.network.inputs import DEGREES
 from corrlib.infilling.validity import make_valid
-from corrlib.models.table_network.inputs import DEGREES
 
 
 def draw(matrix: np.ndarray, scale: np.ndarray, count: int, seed: int) -> np.ndarray:

@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from corrlib.checks import check_share, listed
-from corrlib.errors import CorrlibWarning
+from corrlib.errors import CorrlibWarning, check_share, listed
 from corrlib.findings.fisher import fisher
 from corrlib.infilling import validity
 from corrlib.infilling.combine import Combined, combine, hints
+from corrlib.infilling.network import Table
+from corrlib.infilling.network.calibration import new_study, quantile
 from corrlib.infilling.result import InfilledTable
 from corrlib.models import as_predictor
-from corrlib.models.table_network import Table
-from corrlib.models.table_network.calibration import new_study, quantile
 
 
 def infill(

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from corrlib.checks import as_count, listed
-from corrlib.errors import CorrlibError
+from corrlib.errors import CorrlibError, as_count, listed
 from corrlib.findings.frame import as_names, name_key
 from corrlib.infilling import audit, draws, output, validity
 from corrlib.infilling.combine import Combined
-from corrlib.models.table_network import Table, TableNetwork
+from corrlib.infilling.network import Table, TableNetwork
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from corrlib.checks import as_count, listed
-from corrlib.errors import CorrlibError, CorrlibWarning
+from corrlib.errors import CorrlibError, CorrlibWarning, as_count, listed
 from corrlib.findings.corpus import load_metabus
 from corrlib.findings.frame import as_names, as_pairs, index_spellings, name_key, paper_ids
 from corrlib.models import as_predictor
