@@ -12,6 +12,6 @@ means. A sheet is one of two kinds, which `findings` joins:
 """
 
 from corrlib.reading.findings import read_findings
-from corrlib.reading.names import read_names, read_pairs
+from corrlib.reading.names import read_names, read_pairs, read_rows
 
-__all__ = ["read_findings", "read_names", "read_pairs"]
+__all__ = ["read_findings", "read_names", "read_pairs", "read_rows"]

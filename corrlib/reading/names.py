@@ -67,6 +67,29 @@ def _headless_pairs(sheet: Sheet) -> Header:
     return Header(-1, dict(zip(["x1", "x2", "n"], range(len(first)), strict=False)))
 
 
+def read_rows(source: Source) -> list[list[str]]:
+    """Read a small file of text, such as names with their descriptions, without interpreting it.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+        A workbook with one sheet, or text in any usual encoding. Its cells are divided by the
+        first of tabs, bars, semicolons and commas that more than half of its lines hold.
+
+    Returns
+    -------
+    list of list of str
+        Each row's cells, up to the last that is not empty. A blank row is ``[]``, so a row's
+        place plus 1 is its number in the file. A header is a row like any other.
+    """
+    for separator in "\t|;,":
+        sheet = _only(load(source, separator), source)
+        filled = [row for row in sheet.codes if row.any() and sheet.texts[row[0]][:1] != "#"]
+        if not sheet.separator or sum(row[1:].any() for row in filled) * 2 > len(filled):
+            break
+    return [list(row[: np.flatnonzero(row != "").max(initial=-1) + 1]) for row in sheet.cells]
+
+
 def read_names(source: Source) -> list[str]:
     """Read a list of variables.
 
