@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,13 +21,18 @@ def cache_dir() -> Path:
 
 @contextmanager
 def atomic_path(target: str | Path) -> Iterator[Path]:
-    """Yield a scratch path that replaces `target` only if the block ends without an error."""
+    """Yield a scratch path that replaces `target` only if the block ends without an error.
+
+    A file that is replaced keeps its permissions.
+    """
     target = Path(target)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=target.parent, prefix=".partial-") as scratch:
             staged = Path(scratch, target.name)
             yield staged
+            if target.exists():
+                shutil.copymode(target, staged)
             staged.replace(target)
     except OSError as error:
         raise CorrlibError(
@@ -71,11 +77,12 @@ def download(url: str, name: str, sha256: str | None) -> Path:
         try:
             pooch.retrieve(url, sha256, name, staged.parent, downloader=fetch)
         except (OSError, ValueError) as error:
-            cause = (
-                "it has the wrong checksum" if type(error) is ValueError else "no whole file came"
-            )
+            # pooch raises a plain ValueError for a checksum, and passes on all other errors.
+            cause = f"{type(error).__name__}: {error!s:.400}"
+            if type(error) is ValueError:
+                cause = "it has the wrong checksum"
             raise CorrlibError(
-                f"Could not download {url} ({cause}). Try again, or download it yourself and put "
-                f"it at {target} or in the folder that CORRLIB_DATA names."
+                f"Could not download {url} ({cause}). Mend that and try again, or download it "
+                f"yourself and put it at {target} or in the folder that CORRLIB_DATA names."
             ) from error
     return target

@@ -1,27 +1,197 @@
-"""What all training needs to know about the machinery under Keras.
+"""The one training loop of every Keras model, and what it needs to know about the device.
 
-Every model calls ``train_on_batch`` in a loop of its own. On TensorFlow, ``Model.fit`` starts a
-tuning thread for its batches, and on a busy machine it can wait for ever for that thread to end.
+The loop calls ``train_on_batch``. On TensorFlow, ``Model.fit`` starts a thread that tunes its
+input pipeline, and on a busy machine it can wait for ever for that thread to end.
 """
 
-import ctypes
 import logging
-import platform
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from pathlib import Path
+from typing import Any
 
-# From glibc's malloc.h.
-_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from corrlib.errors import CorrlibError
+from corrlib.storage import atomic_path
+
+Batch = tuple[Any, ...]
+"""The arguments of ``train_on_batch``: inputs, targets and, optionally, a weight for each row."""
+
+RUN_LENGTH = 64
+"""The most findings that `order_by_study` takes from one study at a time."""
 
 
 @cache
-def prepare_backend() -> None:
-    """Make this process quiet and quick for small networks."""
-    # New models and new shapes are compiled anew, which TensorFlow takes for a mistake.
-    logging.getLogger("tensorflow").addFilter(lambda note: "retracing" not in note.getMessage())
-    # By default glibc returns each batch's tensors to the system and faults them in again for the
-    # next batch, which can take longer than a small network's arithmetic.
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_TRIM_THRESHOLD, 2**28)
-        mallopt(_TOP_PAD, 2**26)
-        mallopt(_MMAP_THRESHOLD, 2**25)
+def import_keras() -> Any:
+    """Import Keras, set up so that processes can share a GPU and a seed repeats on it."""
+    # Without these, the first process to use a GPU reserves all of its memory.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    try:
+        import keras
+    except ImportError as error:
+        raise CorrlibError(
+            f"Training needs Keras and TensorFlow ({error}). Install them by running this in the "
+            'folder that you installed corrlib from: pip install ".[train]"'
+        ) from error
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        # Each new network is traced anew, which TensorFlow takes for a mistake.
+        logging.getLogger("tensorflow").addFilter(lambda note: "retracing" not in note.getMessage())
+        if tf.config.list_physical_devices("GPU"):
+            tf.config.experimental.enable_op_determinism()
+    return keras
+
+
+def on_gpu() -> bool:
+    """Whether Keras computes on a GPU, with whichever backend."""
+    device = str((import_keras().ops.ones(2) + 1).device).lower()
+    return any(kind in device for kind in ("gpu", "cuda", "mps"))
+
+
+def batch_size(*, cpu: int, gpu: int) -> int:
+    """The size for this device. A GPU spends most of a small batch waiting for the next."""
+    return gpu if on_gpu() else cpu
+
+
+def order_by_study(studies: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Shuffle findings in runs of up to `RUN_LENGTH` from one study, and return their positions.
+
+    A study's findings share a few variables, so a batch cut from this order has few distinct
+    names to read. `studies` gives each finding's study as an integer.
+    """
+    order = np.argsort(studies + rng.random(len(studies)))
+    grouped = studies[order]
+    place = np.arange(len(order)) - np.searchsorted(grouped, grouped)
+    run = np.cumsum(place % RUN_LENGTH == 0) - 1
+    return order[np.argsort(rng.permutation(run[-1] + 1)[run], kind="stable")]
+
+
+def train(
+    network: Any,
+    optimizer: Any,
+    loss: Any,
+    batches: Callable[[int], Iterable[Batch]],
+    epochs: int = 1,
+    *,
+    validation: Sequence[Batch] = (),
+    patience: int | None = None,
+    checkpoints: Path | None = None,
+    label: str | None = "Training",
+    steps: int | None = None,
+) -> pd.DataFrame:
+    """Train a built Keras model in place.
+
+    Parameters
+    ----------
+    network, optimizer, loss
+        As for ``network.compile``. The first axis of any input may vary between batches, so the
+        network must read its length with ``ops.shape``.
+    batches : callable
+        Given an epoch's number, from 0, it returns that epoch's batches.
+    validation : list of batches, optional
+        If given, the network ends with the weights of the epoch that did best on them.
+    patience : int, optional
+        Stop after this many epochs without a better validation loss.
+    checkpoints : path, optional
+        A folder for this run alone. The network and the optimiser are kept there after each
+        epoch, and a later call goes on from the last one.
+    label, steps
+        The title of the progress bar, or None for no bar, and the total number of batches.
+
+    Returns
+    -------
+    DataFrame
+        A row for each epoch that this call ran, numbered from 1: loss, val_loss, and the seconds
+        and cpu_seconds since the start.
+    """
+    started, cpu_started = time.perf_counter(), time.process_time()
+    _compile(network, optimizer, loss)
+    first = _resume(network, checkpoints) if checkpoints else 0
+    history = []
+    best_loss, best_epoch, best_weights = np.inf, first, None
+    skipped, hidden = (steps or 0) * first // max(epochs, 1), None if label else True
+    with tqdm(None, label, steps, False, unit=" batches", initial=skipped, disable=hidden) as bar:
+        for epoch in range(first + 1, epochs + 1):
+            fit_loss = _mean_loss(network, network.train_on_batch, batches(epoch - 1), bar.update)
+            val_loss = _mean_loss(network, network.test_on_batch, validation, lambda: None)
+            if not np.isfinite(fit_loss) and best_weights is None:
+                raise CorrlibError(
+                    "Training diverged: the loss is not finite. Use a lower learning rate, "
+                    "or shorter names or word vectors."
+                )
+            clocks = time.perf_counter() - started, time.process_time() - cpu_started
+            history.append((epoch, fit_loss, val_loss, *clocks))
+            bar.set_postfix(epoch=epoch, loss=fit_loss, refresh=False)
+            if checkpoints:
+                _keep(network, checkpoints, epoch)
+            if val_loss < best_loss:
+                best_loss, best_epoch, best_weights = val_loss, epoch, network.get_weights()
+            elif patience and epoch - best_epoch >= patience:
+                break
+    if best_weights is not None:
+        network.set_weights(best_weights)
+    network.train_function = network.test_function = None  # frees the traced graphs
+    columns = ["epoch", "loss", "val_loss", "seconds", "cpu_seconds"]
+    return pd.DataFrame(history, columns=columns).set_index("epoch")
+
+
+def _compile(network: Any, optimizer: Any, loss: Any) -> None:
+    # On a GPU, Keras would by default have XLA compile the network again for every new shape.
+    network.compile(optimizer, loss, jit_compile=False)
+    optimizer.build(network.trainable_variables)
+    if import_keras().backend.backend() == "tensorflow":
+        network.train_function = _trace_for_any_length(network.train_step)
+        network.test_function = _trace_for_any_length(network.test_step)
+
+
+def _trace_for_any_length(step: Callable[[Batch], Any]) -> Callable[[Iterator[Batch]], Any]:
+    """A step as a TensorFlow graph. Keras would first trace one for the first batch's size."""
+    import tensorflow as tf
+
+    graph = tf.function(step, reduce_retracing=True, autograph=False)
+
+    def any_length(array: Any) -> Any:
+        return None if array is None else tf.TensorSpec((None, *array.shape[1:]), array.dtype)
+
+    def run(batches: Iterator[Batch]) -> Any:
+        batch = next(batches)
+        if not graph.experimental_get_tracing_count():
+            graph.get_concrete_function(tf.nest.map_structure(any_length, batch))
+        return graph(batch)
+
+    return run
+
+
+def _mean_loss(
+    network: Any, step: Callable[..., float], batches: Iterable[Batch], done: Callable[[], object]
+) -> float:
+    """Take a step on each batch. The mean of no batches is NaN."""
+    total, rows = 0.0, 0
+    for batch in batches:
+        network.reset_metrics()  # or some versions of Keras report a running mean
+        total += float(step(*batch)) * len(batch[1])
+        rows += len(batch[1])
+        done()
+    return total / rows if rows else np.nan
+
+
+def _keep(network: Any, checkpoints: Path, epoch: int) -> None:
+    with atomic_path(checkpoints / f"{epoch}.weights.h5") as staged:
+        network.save_weights(staged)
+    (checkpoints / f"{epoch - 1}.weights.h5").unlink(missing_ok=True)
+
+
+def _resume(network: Any, checkpoints: Path) -> int:
+    """Load the last epoch that was kept, and return its number, or 0 if there is none."""
+    kept = (path.name.partition(".")[0] for path in checkpoints.glob("*.weights.h5"))
+    epoch = max((int(number) for number in kept if number.isdigit()), default=0)
+    if epoch:
+        network.load_weights(checkpoints / f"{epoch}.weights.h5")
+    return epoch

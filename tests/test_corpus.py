@@ -70,21 +70,32 @@ def test_the_corpus_is_downloaded_once(server):
     assert server.requests == 1
 
 
-@pytest.mark.parametrize("fault", ["truncated", "wrong hash", "unreachable"])
-def test_a_failed_download_says_what_to_do_and_leaves_nothing(server, fault, monkeypatch):
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("truncated", "IncompleteRead"),
+        ("wrong hash", "wrong checksum"),
+        ("unreachable", "refused"),
+        ("proxy", "SOCKS"),
+    ],
+)
+def test_a_failed_download_names_its_cause_and_leaves_nothing(server, fault, cause, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         if fault == "truncated":
             server.cut = 50
         elif fault == "wrong hash":
             server.body = server.body[::-1]
+        elif fault == "proxy":
+            monkeypatch.setenv("http_proxy", f"socks5://127.0.0.1:{closed.getsockname()[1]}")
+            monkeypatch.setenv("no_proxy", "example.invalid")
         else:
             monkeypatch.setattr(corpus, "URL", f"http://127.0.0.1:{closed.getsockname()[1]}/x")
         with pytest.raises(CorrlibError) as caught:
             corrlib.load_metabus()
     assert corpus.URL in str(caught.value)
     assert str(server.cache / "sysdata.rda") in str(caught.value)
-    assert ("checksum" in str(caught.value)) == (fault == "wrong hash")
+    assert cause in str(caught.value)
     assert list(server.cache.rglob("*")) == []
 
 
@@ -142,6 +153,14 @@ def test_a_full_disk_keeps_the_old_file(tmp_path):
         staged.write_text("ne")
         raise OSError(28, "No space left on device")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such permissions")
+def test_a_replaced_file_keeps_its_permissions(tmp_path):
+    (target := tmp_path / "private.csv").touch(0o600)
+    with atomic_path(target) as staged:
+        staged.write_text("new")
+    assert (target.read_text(), target.stat().st_mode & 0o777) == ("new", 0o600)
 
 
 def test_metabus_is_whole(metabus):
