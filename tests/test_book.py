@@ -115,7 +115,7 @@ cache.RESULTS = pathlib.Path({str(tmp_path / "results")!r})
 def run(word):
     findings = pd.DataFrame({{"x1": ["a"], "x2": ["b"], "r": [0.1]}})
     compute = lambda: {{"out": pd.DataFrame({{"word": [word]}})}}
-    return cache.cached("demo", compute, findings=findings, settings={{}}, version=1)["out"].word[0]
+    return cache.cached("demo", compute, findings=findings, settings={{}})["out"].word[0]
 """
     assert python("-c", script + "print(run('stored'))").stdout == "stored\n"
     second = python("-c", script + "print(run('fresh'))", CORRLIB_CACHE=tmp_path, **switch)

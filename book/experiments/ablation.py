@@ -16,7 +16,7 @@ from corrlib.predictor.training import Trainer
 from corrlib.storage import find_file
 from corrlib.text.wording import Reading
 from experiments.cache import TINY, cached, corpus
-from experiments.predictor import VERSION, fitted
+from experiments.predictor import fitted
 
 _META_SEM = ["boer16", "digman97", "hunter83", "mathieu15", "nohe15a1", "roorda11"]
 OUTSIDE = ["spi_scales", "configural_jobchar", *(f"metasem_{name}" for name in _META_SEM)]
@@ -73,7 +73,7 @@ def ablation() -> pd.DataFrame:
         return {"scores": pd.DataFrame(table).T.round(4)}
 
     settings = {"seed": 0, "folds": FOLDS}
-    stored = cached("ablation", compute, findings=findings, settings=settings, version=VERSION)
+    stored = cached("ablation", compute, findings=findings, settings=settings)
     return stored["scores"]
 
 
@@ -109,7 +109,7 @@ def comparison() -> dict[str, pd.DataFrame]:
         plain = asked.loc["test", ["plain"]].round(4).set_axis(test["row"])
         return {"test": plain, "outside": pd.DataFrame.from_dict(scores, "index", columns=_SCORES)}
 
-    return cached("comparison", compute, findings=corpus(), settings={"seed": 0}, version=VERSION)
+    return cached("comparison", compute, findings=corpus(), settings={"seed": 0})
 
 
 def _score_outside(findings: pd.DataFrame) -> list[float]:

@@ -26,7 +26,6 @@ from experiments.infilling_cases import (
 )
 from experiments.infilling_checks import audit_rates, draw_coverage, outside_scores
 
-VERSION = 3
 METHODS = {
     "infill": "Names and table",
     "names": "Names alone",
@@ -106,11 +105,9 @@ def run_all() -> None:
 
 
 def _run(name: str, by: str, compute: Callable[[], Frames]) -> Frames:
-    settings = {"by": by, "fold": 0, "seed": 0, "predictor": predictor.VERSION}
+    settings = {"by": by, "fold": 0, "seed": 0}
     with warnings.catch_warnings(action="ignore", category=corrlib.CorrlibWarning):
-        return cached(
-            f"infill-{name}", compute, findings=corpus(), settings=settings, version=VERSION
-        )
+        return cached(f"infill-{name}", compute, findings=corpus(), settings=settings)
 
 
 def _on_test_tables(check: Callable[..., pd.DataFrame]) -> pd.DataFrame:

@@ -11,7 +11,6 @@ from corrlib.findings.frame import index_names, name_key
 from corrlib.text.words import tokenize
 from experiments.cache import TINY, Frames, cached, corpus, run_key, work_dir
 
-VERSION = 1
 SHARES = (0.125, 0.25, 1.0)
 SHUFFLED_EPOCHS = 12
 PUNCTUATION_RUNS = (("paper", 1.0), ("row", 0.25))
@@ -33,7 +32,7 @@ def papers_sample(share: float) -> pd.DataFrame:
 def fitted(by: str, share: float = 1.0, **options: Any) -> Any:
     """A `PaperNetwork` trained on a split of the corpus, and kept in the user's cache."""
     findings, settings = papers_sample(share), {"seed": 0} | options | COMMON
-    folder = work_dir(f"paper-network-{by}", run_key(findings, settings, VERSION))
+    folder = work_dir(f"paper-network-{by}", run_key(fitted, findings, settings))
     if not folder.exists():
         train, validation, _ = corrlib.split(findings, by=by)
         corrlib.PaperNetwork(**settings).fit(train, validation).save(folder)
@@ -55,7 +54,7 @@ def network(by: str, share: float = 1.0, **options: Any) -> Frames:
     words = [by, *([str(share)] if share < 1 else []), *map(str, options.values())]
     settings = {"by": by, "share": share, "seed": 0} | options | COMMON
     name = "-".join(["paper-network", *words])
-    return cached(name, compute, findings=corpus(), settings=settings, version=VERSION)
+    return cached(name, compute, findings=corpus(), settings=settings)
 
 
 def shuffled() -> Frames:
@@ -109,7 +108,7 @@ def ten_paper_infill() -> pd.DataFrame:
         return {"cells": _compact(pd.DataFrame(r))}
 
     settings = {"seed": 0, "cells": len(cells)} | COMMON
-    run = cached("paper-infill", compute, findings=corpus(), settings=settings, version=VERSION)
+    run = cached("paper-infill", compute, findings=corpus(), settings=settings)
     # The network depends on the order of the names and a table must not, so both orders count.
     return cells.join(run["cells"]).assign(network=run["cells"].mean(axis=1))
 
@@ -167,7 +166,7 @@ def committee() -> Frames:
         asked = {name: answers.loc[name] for name in ("candidates", "examples")}
         return {"members": pd.DataFrame(members)} | asked
 
-    return cached("paper-committee", compute, findings=corpus(), settings=settings, version=VERSION)
+    return cached("paper-committee", compute, findings=corpus(), settings=settings)
 
 
 def run_all() -> None:

@@ -7,7 +7,7 @@ from scipy import stats
 import corrlib
 from corrlib.planning import chance_of_success, power, prior_mean
 from experiments.cache import cached, corpus
-from experiments.predictor import VERSION, fitted
+from experiments.predictor import fitted
 
 
 def chances() -> pd.DataFrame:
@@ -30,8 +30,7 @@ def chances() -> pd.DataFrame:
         promised = pd.DataFrame(promised, index=test.index).round(3)
         return {"promised": promised.assign(row=test.row, sign=sign).reset_index(drop=True)}
 
-    settings = {"predictor": VERSION}
-    run = cached("planning", compute, findings=findings, settings=settings, version=2)
+    run = cached("planning", compute, findings=findings, settings={})
     both = test[["row", "paper", "r", "n"]].merge(run["promised"], on="row")
     t = both.sign * both.r * np.sqrt((both.n - 2) / (1 - both.r**2))
     return both.assign(success=t > stats.t.isf(0.025, both.n - 2))

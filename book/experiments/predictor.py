@@ -7,7 +7,6 @@ import pandas as pd
 import corrlib
 from experiments.cache import TINY, cached, corpus, run_key, work_dir
 
-VERSION = 3
 TINY_SETTINGS = {"teams": 1, "epochs": 3, "folds": 2, "table_steps": 30}
 SPLITS = [
     ("paper", 0),
@@ -26,7 +25,7 @@ def _settings(by: str, fold: int) -> dict[str, Any]:
 def fitted(by: str = "paper", fold: int = 0) -> corrlib.Predictor:
     """A Predictor fitted without that split's test findings, kept in the user's cache."""
     settings = _settings(by, fold)
-    folder = work_dir(f"predictor-{by}-{fold}", run_key(corpus(), settings, VERSION))
+    folder = work_dir(f"predictor-{by}-{fold}", run_key(fitted, corpus(), settings))
     if not folder.exists():
         train, validation, _ = corrlib.split(corpus(), by=by, fold=fold)
         corrlib.Predictor(**settings).fit(train, validation).save(folder)
@@ -47,7 +46,7 @@ def predictions(by: str = "paper", fold: int = 0) -> pd.DataFrame:
 
     settings = {"by": by, "fold": fold, **_settings(by, fold)}
     name = f"predictor-{by}-{fold}"
-    stored = cached(name, compute, findings=corpus(), settings=settings, version=VERSION)["test"]
+    stored = cached(name, compute, findings=corpus(), settings=settings)["test"]
     return stored.set_axis(corrlib.split(corpus(), by=by, fold=fold)[2].index)
 
 

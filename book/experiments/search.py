@@ -17,7 +17,6 @@ from corrlib.search.names import match
 from corrlib.storage import checksum
 from corrlib.text.wording import embed
 from experiments.cache import TINY, cached, corpus
-from experiments.predictor import VERSION
 
 # The replay may use up a third of the corpus, so a small one gets smaller batches.
 _MOST = min(120 if TINY else 4000, len(corpus()) // 3)
@@ -196,7 +195,7 @@ def replay() -> pd.DataFrame:
                         )
         return {"scores": pd.DataFrame(rows)}
 
-    return cached("replay", compute, findings=findings, settings=SETTINGS, version=2)["scores"]
+    return cached("replay", compute, findings=findings, settings=SETTINGS)["scores"]
 
 
 def transfer() -> pd.DataFrame:
@@ -219,7 +218,7 @@ def transfer() -> pd.DataFrame:
                 )
         return {"scores": pd.DataFrame(rows)}
 
-    run = cached("replay-predictor", compute, findings=findings, settings=settings, version=VERSION)
+    run = cached("replay-predictor", compute, findings=findings, settings=settings)
     return run["scores"]
 
 
@@ -247,7 +246,7 @@ def recall() -> pd.DataFrame:
             rows.append({"rank": rank, "pairs": len(every), "found": len(found)})
         return {"recall": pd.DataFrame(rows)}
 
-    run = cached("search-recall", compute, findings=findings, settings=settings, version=1)
+    run = cached("search-recall", compute, findings=findings, settings=settings)
     return run["recall"]
 
 
