@@ -9,7 +9,7 @@ from keras import ops
 
 from corrlib.paper.batches import PrefixTree
 from corrlib.paper.recipe import Recipe
-from corrlib.training import prepare_backend
+from corrlib.training import import_keras
 
 AT_ONCE = 4096
 
@@ -91,7 +91,7 @@ class PairNetwork(keras.Model):
 
     def encode_names(self, tree: PrefixTree) -> np.ndarray:
         """Encode each name of a tree, shape (names, units)."""
-        prepare_backend()
+        import_keras()
         order = np.lexsort(tree.paths.T[::-1])  # neighbours share their beginnings
         encoded = np.empty((len(order), self.cells[-1].units), np.float32)
         for start in range(0, len(order), AT_ONCE):

@@ -12,7 +12,7 @@ from corrlib.errors import CorrlibError
 from corrlib.paper.batches import order_by_study
 from corrlib.paper.layers import PairNetwork
 from corrlib.paper.recipe import Examples, Recipe
-from corrlib.training import prepare_backend
+from corrlib.training import import_keras
 
 VALIDATION_BATCH = 2048
 
@@ -55,7 +55,7 @@ def train_network(
     history : DataFrame
         One row an epoch: loss, val_loss, and the seconds and cpu_seconds since the start.
     """
-    prepare_backend()
+    import_keras()
     network = PairNetwork(recipe, examples.tree.table.shape[1])
     # XLA would compile again for each batch, since no two have the same shape.
     network.compile(keras.optimizers.Adam(recipe.learning_rate), "mse", jit_compile=False)

@@ -16,14 +16,14 @@ from corrlib.predictor.prior import Prior
 from corrlib.predictor.recall import Recall, in_study
 from corrlib.predictor.recipe import Recipe
 from corrlib.text.runtime import Graph
-from corrlib.training import prepare_backend
+from corrlib.training import import_keras
 
 
 class Trainer:
     """Findings made ready once, for all the teams that learn from them."""
 
     def __init__(self, findings: pd.DataFrame, seed: int) -> None:
-        prepare_backend()
+        import_keras()
         self.rng = np.random.default_rng(seed)
         both = pd.concat([findings[["x1", "x2", "r"]], lexicon_findings()], ignore_index=True)
         self.texts, i, j, sign = index_texts(both)

@@ -9,7 +9,7 @@ from keras import layers, ops
 from tqdm import tqdm
 
 from corrlib.infilling.network.inputs import DEGREES, SIGNED, UNSIGNED
-from corrlib.training import prepare_backend
+from corrlib.training import import_keras
 
 WIDTH, CONTEXT, PATHS, BLOCKS = 32, 40, 16, 4
 LEARNING_RATE = 5e-3
@@ -106,7 +106,7 @@ def loss(targets: Any, output: Any) -> Any:
 
 def train(batches: Iterator[Any], steps: int, rng: np.random.Generator) -> keras.Model:
     """Train a new network for `steps` batches."""
-    prepare_backend()
+    import_keras()
     network = build(rng)
     if steps:
         warm = steps // 20 + 1
