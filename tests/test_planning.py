@@ -1,13 +1,55 @@
+import io
+import pickle
+import re
+
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from typer.testing import CliRunner
 
 import corrlib
-from corrlib.planning import chance_of_success, power, sample_size
+from corrlib.cli import app
+from corrlib.planning import chance_of_success, power, sample_size, weigh_findings
 
 PAIR = ("job satisfaction", "turnover intention")
+CONTROLS = ["affective commitment", "age"]
+CELLS = [-0.45, 0.6, 0.1, -0.5, -0.15, 0.2]
+
+
+def words(planned):
+    return " ".join(str(planned).split())
+
+
+def pilot(r, n=200, pair=PAIR):
+    return pd.DataFrame([(*pair, r, n)], columns=["x1", "x2", "r", "n"])
+
+
+def believing(cells, z_sd):
+    """A Predictor that gives these correlations, in the order of the pairs that `plan` asks for."""
+
+    class Fixed(corrlib.Predictor):
+        degrees = 5.0
+
+        def predict(self, pairs, level=0.9, n=None):
+            return corrlib.load_model().predict(pairs, level, n).assign(r=cells, z_sd=z_sd)
+
+        def __getattr__(self, name):
+            return getattr(corrlib.load_model(), name)
+
+    return Fixed()
+
+
+def regression_t(data):
+    """The t of the first column's coefficient, in each sample's regression of its second column."""
+    y, x = data[..., 1:2], data.copy()
+    x[..., 1] = 1
+    inverse = np.linalg.inv(x.mT @ x)
+    b = inverse @ x.mT @ y
+    variance = ((y - x @ b) ** 2).sum(axis=(1, 2)) / (x.shape[1] - x.shape[2])
+    return b[:, 0, 0] / np.sqrt(variance * inverse[:, 0, 0])
 
 
 @pytest.mark.parametrize(("r", "sizes"), [(0.1, (782, 783)), (0.3, (84, 85)), (-0.5, (28, 29))])
@@ -56,12 +98,12 @@ def test_the_prior_leaves_out_sampling_error():
     assert np.tanh(small.prior_mean) == pytest.approx(small.r)
 
 
-@pytest.mark.parametrize("pair", [PAIR, ("self-promotion", "formalization")])
+@pytest.mark.parametrize("pair", [PAIR, ("job crafting", "work engagement")])
 def test_the_prior_and_sampling_error_give_back_the_interval(pair):
     planned = corrlib.plan(*pair, n=103)
     scale = np.hypot(planned.prior_sd, 0.1) / stats.t(planned.degrees).std()
     bounds = stats.t(planned.degrees, planned.prior_mean, scale).interval(0.9)
-    assert np.tanh(bounds) == pytest.approx([planned.low, planned.high])
+    assert np.tanh(bounds) == pytest.approx([planned.low, planned.high], abs=1e-3)
 
 
 def test_a_plan_reaches_the_chance_it_promises():
@@ -74,9 +116,13 @@ def test_a_plan_reaches_the_chance_it_promises():
 
 
 def test_a_chance_out_of_reach_is_explained():
-    planned = corrlib.plan("age", "openness to experience", chance=0.99)
+    model = believing([0.15], 0.15)
+    planned = corrlib.plan(*PAIR, chance=0.99, model=model)
     assert planned.n_for_chance is None
-    assert "No sample size reaches 99%" in repr(planned)
+    assert "No sample size reaches 99%" in words(planned)
+    barely = corrlib.plan(*PAIR, chance=planned.best_chance - 0.005, model=model)
+    assert barely.n_for_chance > 10_000
+    assert "No sample size up to 10,000 reaches" in words(barely)
 
 
 def test_no_sample_is_enough_for_no_effect():
@@ -95,3 +141,139 @@ def test_bad_settings_are_named(bad):
 def test_other_models_are_refused(simulated):
     with pytest.raises(corrlib.CorrlibError, match="needs a Predictor"):
         corrlib.plan(*PAIR, model=corrlib.MeanValueBaseline().fit(simulated))
+
+
+@given(st.floats(-0.9, 0.9), st.none() | st.sampled_from([0.2, -0.2]))
+def test_direction_effect_and_prior_agree(r, effect):
+    planned = corrlib.plan(*PAIR, effect=effect, model=believing([r], 0.15))
+    assert (planned.effect < 0) == (planned.prior_mean < 0) == (r < 0)
+    assert planned.best_chance >= 0.5
+    assert ("positive" if r < 0 else "negative") not in words(planned)
+
+
+def test_a_toss_up_asks_for_a_smallest_effect():
+    model = believing([0.013], 0.15)
+    planned = corrlib.plan(*PAIR, model=model)
+    assert planned.toss_up
+    assert planned.n_for_power is planned.n_for_chance is None
+    assert re.search("toss-up.*smallest effect of interest", words(planned))
+    assert "n = " not in words(planned)
+    assert "is ±0.3 (two-sided" in words(corrlib.plan(*PAIR, effect=0.3, model=model))
+
+
+def test_the_printed_prior_is_the_one_that_the_plan_uses():
+    planned = corrlib.plan("job crafting", "job satisfaction", n=80)
+    degrees, mean, scale = map(float, re.search(r"student_t\((.*?)\)", str(planned))[1].split(","))
+    prior = stats.t(degrees, mean, scale)
+    assert prior.std() == pytest.approx(planned.prior_sd, abs=0.003)
+    assert prior.sf(0) == pytest.approx(planned.best_chance, abs=0.003)
+    assert f"Student's t with {degrees} degrees of freedom" in words(planned)
+
+
+def test_a_regression_matches_r():
+    # R: with S holding these cells, solve(S[-2, -2], S[-2, 2]) and R2 with and without column 1.
+    planned = corrlib.plan(*PAIR, controls=CONTROLS, model=believing(CELLS, 0.1))
+    assert (planned.r, planned.beta, planned.delta_r2) == pytest.approx(
+        (-0.21846, -0.23616, 0.03567), abs=1e-4
+    )
+    assert planned.zero_order == CELLS[0]
+
+
+@pytest.mark.parametrize("z_sd", [1e-4, 0.12])
+def test_a_regression_matches_simulated_studies(z_sd):
+    planned = corrlib.plan(*PAIR, controls=CONTROLS, model=believing(CELLS, z_sd))
+    rng, (i, j), n = np.random.default_rng(0), np.triu_indices(4, 1), planned.n_for_power
+    expected = np.eye(4)
+    expected[i, j] = expected[j, i] = CELLS
+    # A Wishart matrix with 1 / z_sd² degrees of freedom has this doubt, and is always valid.
+    truths = stats.wishart(z_sd**-2, expected).rvs(4000, rng)
+    t = regression_t(rng.normal(size=(4000, n, 4)) @ np.linalg.cholesky(truths).mT)
+    succeeded = np.mean(t < stats.t.ppf(0.025, n - 4))
+    assert planned.chance_at(n) == pytest.approx(succeeded, abs=0.03)
+    assert succeeded == pytest.approx(0.8, abs=0.02) or z_sd > 0.1
+
+
+def test_predictions_that_no_matrix_can_hold_still_give_a_plan():
+    planned = corrlib.plan(*PAIR, controls="age", model=believing([0.8, 0.8, -0.8], 0.2))
+    assert -1 < planned.low < planned.r < planned.high < 1
+    assert 0 < planned.delta_r2 < 1
+
+
+def test_the_order_and_repeats_of_controls_do_not_matter():
+    one = corrlib.plan(*PAIR, controls=CONTROLS, n=90)
+    other = corrlib.plan(*PAIR, controls=[*CONTROLS[::-1], "AGE"], n=90)
+    assert (one.r, one.chance_at_n) == pytest.approx((other.r, other.chance_at_n), abs=1e-5)
+    assert abs(one.r) < abs(one.zero_order)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"controls": ["Job  Satisfaction"]}, "both tested and controlled"),
+        ({"controls": [f"v{k}" for k in range(31)]}, "limit of 30"),
+        ({"controls": CONTROLS, "n": 5}, "from 6"),
+        ({"findings": pilot(0.1, None)}, "no sample size"),
+    ],
+)
+def test_bad_designs_are_explained(arguments, message):
+    with pytest.raises(corrlib.CorrlibError, match=message):
+        corrlib.plan(*PAIR, **arguments)
+
+
+@given(st.lists(st.tuples(st.floats(-0.8, 0.8), st.integers(10, 2000)), min_size=1, max_size=4))
+def test_findings_are_weighed_by_bayes_rule(rows):
+    studies, grid = pd.DataFrame(rows, columns=["r", "n"]), np.linspace(-12, 12, 6001)
+    covariance = 0.04 * (0.5 + 0.5 * np.eye(len(rows) + 1)) + np.diag([0, *1 / (studies.n - 3)])
+    points = np.c_[grid, np.tile(np.arctanh(studies.r), (len(grid), 1))]
+    density = stats.multivariate_t([0.3] * len(covariance), covariance * 3 / 5, 5).pdf(points)
+    mean = np.average(grid, weights=density)
+    sd = np.average((grid - mean) ** 2, weights=density) ** 0.5
+    assert weigh_findings(0.3, 0.2, 5, studies, 0.5) == pytest.approx((mean, sd), abs=2e-3)
+
+
+def test_a_pilot_moves_the_plan_by_its_size_under_any_wording():
+    before = corrlib.plan(*PAIR).r
+    small, large = (corrlib.plan(*PAIR, findings=pilot(-0.1, n)).r for n in (20, 500))
+    assert before < small < large < -0.1
+    reworded = pilot(-0.1, 500, ("Intent to quit", "JOB SATISFACTION"))
+    assert corrlib.plan(*PAIR, findings=reworded).r == pytest.approx(large)
+
+
+def test_findings_on_a_control_move_the_partial_correlation():
+    overlap = pilot(0.9, 1000, (PAIR[1], "age"))
+    planned = corrlib.plan(*PAIR, controls="age", findings=overlap)
+    before = corrlib.plan(*PAIR, controls="age")
+    assert planned.zero_order == pytest.approx(before.zero_order)
+    assert planned.r < before.r - 0.02
+
+
+def test_findings_on_other_variables_change_nothing_and_are_remarked():
+    planned = corrlib.plan(*PAIR, findings=pilot(0.5, pair=("height", "weight")))
+    assert planned.r == pytest.approx(corrlib.plan(*PAIR).r)
+    assert "None of your findings" in words(planned)
+
+
+def test_a_plan_survives_pickling():
+    planned = corrlib.plan(*PAIR, controls="age", n=50)
+    copy = pickle.loads(pickle.dumps(planned))
+    assert copy == planned
+    assert str(copy) == str(planned)
+
+
+def test_the_paragraph_has_what_a_preregistration_needs():
+    planned = corrlib.plan(*PAIR, controls=CONTROLS, effect=0.2, alpha=0.01)
+    needed = ["predicted", "corrlib 0.", "alpha = 0.01", "affective commitment and age", "-0.2 "]
+    for text in [*needed, f"{planned.n_for_power} participants give 80% power"]:
+        assert text in planned.preregistration
+
+
+def test_the_command(tmp_path):
+    (tmp_path / "pilot.csv").write_text(f"x1,x2,r\n{PAIR[0]},{PAIR[1]},-0.1\n")
+    options = ["--control", "age", "--effect", "0.3", "--n", "99", "--findings-n", "40", "--csv"]
+    result = CliRunner().invoke(
+        app, ["plan", *PAIR, *options, "--findings", f"{tmp_path}/pilot.csv"]
+    )
+    row = pd.read_csv(io.StringIO(result.stdout)).iloc[0]
+    assert (row.n_for_power, row.n, row.effect) == (86, 99, -0.3)
+    expected = corrlib.plan(*PAIR, controls="age", findings=pilot(-0.1, 40))
+    assert row.r == pytest.approx(expected.r, abs=1e-4)

@@ -172,8 +172,3 @@ def test_the_evidence_command(tmp_path):
     result = run("evidence", "age", "salary", "--findings", tmp_path / "done.csv", "--plot", plot)
     assert "Pooled (random effects): r = 0.30" in result.stdout
     assert "<svg" in plot.read_text()
-
-
-def test_the_plan_command():
-    result = run("plan", *FIVE[:2], "--effect", 0.3, "--csv")
-    assert pd.read_csv(io.StringIO(result.stdout)).n_for_power.tolist() == [85]

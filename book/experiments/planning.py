@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import stats
 
 import corrlib
-from corrlib.planning import chance_of_success, power, prior_mean
+from corrlib.planning import chance_of_success, power
 from experiments.cache import cached, corpus
 from experiments.predictor import fitted
 
@@ -24,7 +24,7 @@ def chances() -> pd.DataFrame:
         predicted = model.predict(test)
         sign = np.where(predicted.r < 0, -1, 1)
         chance = chance_of_success(
-            sign * prior_mean(predicted), predicted.z_sd, test.n, model.degrees
+            sign * np.arctanh(predicted.r), predicted.z_sd, test.n, model.degrees
         )
         promised = {"chance": chance, "power": power(predicted.r, test.n)}
         promised = pd.DataFrame(promised, index=test.index).round(3)

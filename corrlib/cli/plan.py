@@ -1,37 +1,60 @@
 """``corrlib plan``."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import corrlib
-from corrlib.cli.common import CsvOption, First, ModelOption, Second, print_table
+from corrlib.cli.common import CsvOption, First, ModelOption, Second, note, print_table
+from corrlib.cli.read import Reading, read_files, with_reading_options
 
 
+@with_reading_options
 def plan(
     first: First,
     second: Second,
+    control: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Regress B on A and this variable. May be repeated."),
+    ] = None,
     n: Annotated[int | None, typer.Option("--n", help="A sample size to judge.")] = None,
     effect: Annotated[
-        float | None, typer.Option(help="The smallest r of interest, to use for power.")
+        float | None, typer.Option(help="The size of the smallest r of interest, to use for power.")
     ] = None,
     power: Annotated[float, typer.Option(help="The power wanted.")] = 0.8,
     chance: Annotated[
         float, typer.Option(help="The chance wanted of a significant result, as predicted.")
     ] = 0.8,
     alpha: Annotated[float, typer.Option(help="The level of the two-sided test.")] = 0.05,
+    findings: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Your own findings, such as a pilot. May be repeated."),
+    ] = None,
+    findings_n: Annotated[
+        int | None, typer.Option(help="Their sample size, where the file gives none.")
+    ] = None,
     model: ModelOption = None,
     csv: CsvOption = False,
+    *,
+    reading: Reading,
 ) -> None:
     """Give a study's sample size and its chance of success."""
-    wishes = {"n": n, "effect": effect, "power": power, "chance": chance, "alpha": alpha}
-    planned = corrlib.plan(first, second, model=corrlib.load_model(model), **wishes)
-    if csv:
-        print_table(planned.to_frame(), csv)
+    planned = corrlib.plan(
+        first,
+        second,
+        controls=control or [],
+        findings=read_files(findings, reading | {"n": findings_n}) if findings else None,
+        n=n,
+        effect=effect,
+        power=power,
+        chance=chance,
+        alpha=alpha,
+        model=corrlib.load_model(model),
+    )
+    if not csv:
+        print(planned)
         return
-
-    from corrlib.search import evidence_line
-
-    print(planned)
-    if line := evidence_line(first, second):
-        print(f"\n{line}")
+    for text in planned.notes:
+        note(text)
+    print_table(planned.to_frame(), csv)

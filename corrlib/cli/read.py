@@ -72,8 +72,10 @@ def _reading(
 
 def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the reading options. It receives them as one argument, ``reading``."""
-    shared = inspect.signature(_reading).parameters
+    shared = dict(inspect.signature(_reading).parameters)
     own = [x for x in inspect.signature(command).parameters.values() if x.name != "reading"]
+    for parameter in own:  # the --n of `plan` is not that of its files
+        shared.pop(parameter.name, None)
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
