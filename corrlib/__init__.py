@@ -13,6 +13,8 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 # ONNX Runtime would otherwise report its use to its makers over the network.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
+__version__ = "0.2.0"
+
 _HOMES = {
     "CorrlibError": "errors",
     "CorrlibWarning": "errors",
@@ -26,6 +28,7 @@ _HOMES = {
     "PaperCommittee": "paper",
     "PaperNetwork": "paper",
     "Predictor": "predictor",
+    "describe": "models",
     "infill": "infilling",
     "suggest": "search",
     "evidence": "search",

@@ -1,13 +1,15 @@
 """The cache folder, verified downloads, and writes that never leave half a file."""
 
 import hashlib
+import io
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from platformdirs import user_cache_path
 
@@ -39,6 +41,15 @@ def atomic_path(target: str | Path) -> Iterator[Path]:
             f"Could not write {target}: {error.strerror or error}. "
             "Check that the folder is writable and has room."
         ) from error
+
+
+def pack_arrays(arrays: Mapping[str, Any]) -> bytes:
+    """Arrays as the contents of a NumPy archive."""
+    import numpy as np
+
+    content = io.BytesIO()
+    np.savez(content, **arrays)
+    return content.getvalue()
 
 
 def checksum(path: str | Path) -> str:

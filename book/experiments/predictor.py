@@ -7,7 +7,7 @@ import pandas as pd
 import corrlib
 from experiments.cache import TINY, cached, corpus, run_key, work_dir
 
-TINY_SETTINGS = {"teams": 1, "epochs": 3, "folds": 2, "table_steps": 30}
+TINY_SETTINGS = {"teams": 1, "epochs": 1, "folds": 2, "table_steps": 30}
 SPLITS = [
     ("paper", 0),
     ("row", 0),
@@ -29,7 +29,16 @@ def fitted(by: str = "paper", fold: int = 0) -> corrlib.Predictor:
     if not folder.exists():
         train, validation, _ = corrlib.split(corpus(), by=by, fold=fold)
         corrlib.Predictor(**settings).fit(train, validation).save(folder)
-    return corrlib.load_model(folder)
+    return corrlib.Predictor.load(folder)
+
+
+def development_model() -> corrlib.Predictor:
+    """A Predictor for choosing a design, which has seen fold 0's training papers alone."""
+    settings = _settings("paper", 0)
+    folder = work_dir("predictor-development", run_key(development_model, corpus(), settings))
+    if not folder.exists():
+        corrlib.Predictor(**settings).fit(corrlib.split(corpus())[0]).save(folder)
+    return corrlib.Predictor.load(folder)
 
 
 def predictions(by: str = "paper", fold: int = 0) -> pd.DataFrame:

@@ -1,11 +1,12 @@
 """The ``corrlib`` command. Its modules import the library inside each command, to start quickly."""
 
+import io
 import sys
 import warnings
 
 import typer
 
-from corrlib.cli import evidence, infill, plan, predict, read, suggest, train
+from corrlib.cli import evidence, infill, plan, predict, read, suggest
 from corrlib.errors import CorrlibError
 
 app = typer.Typer(
@@ -17,12 +18,14 @@ app = typer.Typer(
 )
 for command in (
     predict.predict,
-    train.train,
+    predict.describe,
     read.read,
     infill.infill,
     suggest.suggest,
     evidence.evidence,
     plan.plan,
+    predict.train,
+    predict.tune,
 ):
     app.command()(command)
 
@@ -30,6 +33,10 @@ for command in (
 def main() -> None:
     """Run a command. What the user can mend ends in one message and no traceback."""
     warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"
+    # On Windows, redirected output would otherwise be in a code page that lacks most letters.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
     try:
         app(prog_name="corrlib")
     except (CorrlibError, OSError) as error:

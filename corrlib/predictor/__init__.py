@@ -1,9 +1,10 @@
-"""The Predictor: a committee of small networks over a sentence encoder, with honest intervals.
+"""The Predictor: what the atlas implies, corrected and calibrated on published findings.
 
-`inputs` describes names, `recipe` and `networks` define the members, `batches` and `training` train
-them, and `calibration` and `familiarity` say how far an answer can be trusted.
+`clues` reads what descriptions miss, and `committee` learns to correct for it. `calibration` weighs
+in earlier papers and sets the intervals. `estimator` joins the three, `explaining` puts an answer
+into words, and `model` is the class that users see.
 """
 
-from corrlib.predictor.model import Predictor
+from corrlib.predictor.model import Predictor, Prior
 
-__all__ = ["Predictor"]
+__all__ = ["Predictor", "Prior"]

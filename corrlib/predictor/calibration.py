@@ -1,93 +1,123 @@
-"""From a committee's answers to a distribution, learned from its errors on unseen papers.
+"""From the committee's answer and earlier papers to a distribution for a new study.
 
 On Fisher's z, a new study reports the prediction plus an error with Student's t distribution. Its
-variance has two parts: doubt about that study's true correlation, and sampling error, 1/(n - 3).
+variance is the doubt about that study's true correlation, plus sampling error, 1/(n - 3). Part of
+the doubt is common to all studies of the pair, and earlier papers remove that part as they add up.
 """
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from corrlib.findings.fisher import TYPICAL_N, fisher, new_study_scale, t_reach
-from corrlib.predictor.committee import Answers
 
-_NEGATIVES = 0.525  # a half, with a margin for the next sample of papers
-_MOST_LEAN = 0.04
+Answers = dict[str, np.ndarray]
+"""Named arrays, with one value in each for every pair."""
+
+POOLED = ["papers", "pooled_z", "pooled_se", "tau"]
+# A pair's tau is shrunk toward the usual tau in metaBUS, with a prior worth four papers.
+_USUAL_TAU, _TAU_PRIOR = 0.12, 4
+
+
+def pool_papers(findings: pd.DataFrame) -> pd.DataFrame:
+    """The `POOLED` columns for each `pair` that two or more papers report.
+
+    A paper counts once, with the mean of its findings. Few papers say little about tau, and the
+    usual estimators often give 0, so tau is shrunk here.
+    """
+    variance = 1 / np.maximum(findings["n"].fillna(TYPICAL_N) - 3, 1)
+    rows = findings[["pair", "paper"]].assign(z=fisher(findings["r"]), variance=variance)
+    papers = rows.groupby(["pair", "paper"]).mean()
+    papers = papers[papers.groupby("pair")["z"].transform("size") >= 2]
+    pairs = papers.groupby("pair")
+    count = pairs.size()
+    excess = (pairs["z"].var() - pairs["variance"].mean()).clip(lower=0)
+    between = ((count - 1) * excess + _TAU_PRIOR * _USUAL_TAU**2) / (count - 1 + _TAU_PRIOR)
+    weight = 1 / papers["variance"].add(between, level="pair")
+    total = weight.groupby("pair").sum()
+    mean = (weight * papers["z"]).groupby("pair").sum() / total
+    columns = [count, mean, total**-0.5, between**0.5]
+    return pd.DataFrame(dict(zip(POOLED, columns, strict=True))).round(3)
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """The parameters of that distribution."""
+    """The parameters of that distribution, learned from the errors on unseen papers."""
 
-    shrink: float
-    """Multiplies the committee's z, which is a little too bold on new papers."""
-    lean: float
-    """How far a guess near zero is moved down, so that half of the clearly negative findings are
-    predicted negative. Most findings are positive, so a best guess would miss most of them."""
+    stretch: float
+    """Multiplies the committee's z, so that reported r rises one for one with predicted r."""
     doubt: list[float]
-    """Coefficients of the log standard deviation of the true z, one for each of `_clues`."""
+    """Coefficients of the log of the doubt, one for each of `_signs_of_doubt`."""
+    common: float
+    """The share of the squared doubt that is common to all studies of a much-studied pair."""
+    own: float
+    """Multiplies such a pair's tau, to give the doubt that no number of papers removes."""
     degrees: float
     typical_n: float
 
     @classmethod
-    def fit(cls, answers: Answers, r: np.ndarray, n: np.ndarray) -> "Calibration":
+    def fit(cls, answers: Answers, r: np.ndarray, n: np.ndarray) -> Self:
         """Maximise the likelihood, then widen or narrow until 90% intervals cover 90%."""
-        from scipy import optimize, stats
+        from scipy import optimize, special
 
-        given = n[~np.isnan(n)]
-        typical_n = float(np.median(given)) if len(given) else TYPICAL_N
-        z, clues = fisher(r), _clues(answers)
-        start = np.r_[1.0, np.log(0.2), np.zeros(clues.shape[1] - 1), np.log(3.0)]
+        typical_n = float(np.nanmedian(n)) if np.isfinite(n).any() else TYPICAL_N
+        z, n = fisher(r), np.nan_to_num(n, nan=typical_n)
+        said = answers["r"]
+        # The 1 in both sums is a prior worth about 20 findings that no stretch is needed.
+        stretch = round(float((said @ r + 1) / (said @ said + 1)), 4)
+        signs = _signs_of_doubt(answers)
+        start = np.r_[np.log(0.2), np.zeros(signs.shape[1] - 1), -1, 0, 1]
 
-        def build(values: np.ndarray) -> Calibration:
-            degrees = 2.5 + float(np.exp(values[-1]))
-            return cls(float(values[0]), 0.0, values[1:-1].tolist(), degrees, typical_n)
+        def build(values: np.ndarray) -> Self:
+            *doubt, common, own, degrees = values.tolist()
+            shares = float(special.expit(common)), float(np.exp(own)), 2.5 + float(np.exp(degrees))
+            return cls(stretch, doubt, *shares, typical_n)
+
+        def errors(trial: Calibration) -> tuple[np.ndarray, np.ndarray]:
+            centre, doubt = trial._combine(answers, signs)
+            scale = new_study_scale(doubt, n, trial.degrees)
+            return (z - centre) / scale, scale
 
         def cost(values: np.ndarray) -> float:
             trial = build(values)
-            scale = trial._scale(np.exp(clues @ trial.doubt), n)
-            fit = stats.t.logpdf(z, trial.degrees, trial._centre(answers), scale).sum()
+            (error, scale), degrees = errors(trial), trial.degrees
+            misfit = np.log(scale) + (degrees + 1) / 2 * np.log1p(error**2 / degrees)
+            constant = special.betaln(degrees / 2, 0.5) + np.log(degrees) / 2
             # A weak pull toward the start keeps a small corpus from fitting noise.
-            return float(2 * ((values - start) ** 2).sum() - fit) / len(z)
+            return misfit.mean() + constant + 2 * ((values - start) ** 2).sum() / len(z)
 
-        # Converge fully, then round, so that machines that differ in the last bit agree.
-        found = optimize.minimize(cost, start, method="BFGS", jac="3-point", tol=1e-8)
-        best = build(found.x.round(4))
-        trials = [replace(best, lean=lean) for lean in np.linspace(0, _MOST_LEAN, 17).tolist()]
-        negative = r <= -0.1
-        wanted = _NEGATIVES * negative.sum()
-        enough = (trial for trial in trials if (trial(answers)["z"][negative] < 0).sum() >= wanted)
-        best = next(enough, trials[-1])
-        errors = abs(z - best(answers)["centre"])
+        # Round, so that machines that differ in the last bit agree.
+        best = build(optimize.minimize(cost, start, method="BFGS", tol=1e-6).x.round(3))
 
-        def widen(step: float) -> Calibration:
-            return replace(best, doubt=[best.doubt[0] + step, *best.doubt[1:]])
+        def widen(step: float) -> Self:
+            doubt = [best.doubt[0] + step, *best.doubt[1:]]
+            return replace(best, doubt=doubt, own=best.own * float(np.exp(step)))
 
         def miss(step: float) -> float:
-            reach = best.half_width(np.exp(clues @ widen(step).doubt), n, 0.9)
-            return abs(float(np.mean(errors <= reach)) - 0.9)
+            inside = abs(errors(widen(step))[0]) <= t_reach(0.9, best.degrees)
+            return abs(inside.mean() - 0.9)
 
         return widen(min(np.linspace(-1, 1, 201).tolist(), key=miss))
 
     def __call__(self, answers: Answers) -> Answers:
-        """The answers with their distribution's centre and z_sd, and z, the guess to report."""
-        centre = self._centre(answers)
-        z = centre - self.lean * np.exp(-((centre / 0.12) ** 2))
-        return answers | {"centre": centre, "z": z, "z_sd": np.exp(_clues(answers) @ self.doubt)}
+        """The answers with the predicted z, and z_sd, the doubt about it."""
+        z, doubt = self._combine(answers, _signs_of_doubt(answers))
+        return answers | {"z": z, "z_sd": doubt}
 
-    def _centre(self, answers: Answers) -> np.ndarray:
-        return self.shrink * fisher(answers["r"])
+    def _combine(self, answers: Answers, signs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        z, doubt = self.stretch * fisher(answers["r"]), np.exp(signs @ self.doubt)
+        known = np.flatnonzero(answers["papers"])
+        common = self.common * doubt[known] ** 2
+        trust = common / (common + answers["pooled_se"][known] ** 2)
+        z[known] += trust * (answers["pooled_z"][known] - z[known])
+        left = np.sqrt((1 - trust) * common + (self.own * answers["tau"][known]) ** 2)
+        doubt[known] = np.minimum(doubt[known], left)
+        return z, doubt
 
-    def half_width(self, z_sd: np.ndarray, n: np.ndarray, level: float) -> np.ndarray:
-        return t_reach(level, self.degrees) * self._scale(z_sd, n)
 
-    def _scale(self, z_sd: np.ndarray, n: np.ndarray) -> np.ndarray:
-        return new_study_scale(z_sd, np.nan_to_num(n, nan=self.typical_n), self.degrees)
-
-
-def _clues(answers: Answers) -> np.ndarray:
-    """What tells that a prediction is less sure."""
-    size, cosine = abs(answers["r"]), answers["cosine"]
-    expected = [np.log(answers["spread"] / 0.15), np.log(0.5 + 10 * answers["discord"])]
+def _signs_of_doubt(answers: Answers) -> np.ndarray:
+    size, expected = abs(answers["r"]), np.log(answers["error"] / 0.15 + 0.1)
     unknown = [1 - answers["familiarity"], 1 - answers["other_familiarity"]]
-    return np.column_stack([np.ones(len(size)), size**0.5, size, cosine, *expected, *unknown])
+    return np.column_stack([np.ones(len(size)), size, answers["likeness"], expected, *unknown])

@@ -1,67 +1,84 @@
 """The public class."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, replace
+import copy
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Self
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from corrlib.errors import NOT_TRAINED, CorrlibError, as_count, check_share
-from corrlib.findings.fisher import fisher
+from corrlib.findings.fisher import new_study_scale, t_reach
 from corrlib.findings.frame import (
     MOST_PAIRS,
     Pairs,
     as_names,
     as_pairs,
     check_size,
+    index_names,
     join_findings,
     paper_ids,
 )
 from corrlib.findings.scoring import score
-from corrlib.infilling.network.model import STEPS, TableNetwork
-from corrlib.predictor.batches import index_texts, read_names
-from corrlib.predictor.calibration import Calibration
-from corrlib.predictor.committee import Answers, Committee
-from corrlib.predictor.familiarity import FAMILIAR, Familiarity
-from corrlib.predictor.inputs import Describer
-from corrlib.predictor.prior import Prior
-from corrlib.predictor.recall import Recall
-from corrlib.predictor.recipe import GENERAL, RECALL
+from corrlib.predictor import explaining
+from corrlib.predictor.calibration import Answers
+from corrlib.predictor.committee import EPOCHS
+from corrlib.predictor.estimator import Estimator, Fitting
 from corrlib.saving.card import read_card, write_card
-from corrlib.saving.folder import read_settings, write_folder
+from corrlib.saving.folder import FORMAT, open_older_estimator, read_folder, write_folder
+from corrlib.text.atlas import FAMILIAR, Atlas, load_atlas
 
 FEWEST_FINDINGS = 100
 MOST_FINDINGS = 2_000_000
+MOST_NAMES = 250_000
 
 _CREDIT = (
-    "The sentence encoder is all-MiniLM-L6-v2 (sentence-transformers, Apache 2.0). The networks "
-    "also learn from corrlib's lexicon, which is model-labelled."
+    "The model joins those published findings with an atlas of variables that is model-labelled: "
+    "a large language model wrote its descriptions from general knowledge, which probably includes "
+    "much of this literature. Unlisted names are placed by the sentence encoder all-MiniLM-L6-v2 "
+    "(sentence-transformers, Apache 2.0), tuned on that atlas."
 )
+
+
+class Prior(NamedTuple):
+    """What names alone say of a whole table, as square arrays.
+
+    r is the prediction, z_sd the doubt about its Fisher's z, and similarity the likeness of the two
+    names' wording, negated if just one is reversed.
+    """
+
+    r: np.ndarray
+    z_sd: np.ndarray
+    similarity: np.ndarray
 
 
 class Predictor:
     """Predicts the correlation that a new study would report, from the names of two variables.
 
-    A committee of Keras networks reads each name through a pretrained sentence encoder and a
-    lexicon. Once trained, it answers without TensorFlow.
+    Each name gets its description in the atlas, or one that the sentence encoder estimates. Two
+    descriptions imply a correlation, which a committee of Keras networks corrects. Where earlier
+    papers report the pair, the answer moves toward their pooled value. Predicting needs no Keras.
 
     Parameters
     ----------
     seed : int
         The same seed and findings give the same model on one machine.
     teams : int
-        The committee is this many teams of five unlike networks.
+        The committee is this many teams, each with one network for each fold.
     epochs : int
         Passes over the findings.
     folds : int
-        For calibration the papers are divided into this many parts, and each part is predicted by
-        one further team that did not see it.
-    table_steps : int
-        The most training steps of the network that `infill` uses; a small corpus takes one for
-        every six findings. With 0, `infill` relies on its closed-form guesses alone.
+        The papers are divided into this many parts. Each network leaves one part out, and its
+        errors there set the intervals.
+    table_steps : int, optional
+        The most training steps of the network that `infill` uses; a small corpus takes fewer.
+        With 0, `infill` relies on its closed-form guesses alone.
+    atlas : path, optional
+        A folder that ``corrlib tune`` wrote, in place of the shipped atlas.
 
     Attributes
     ----------
@@ -73,22 +90,26 @@ class Predictor:
         self,
         seed: int = 0,
         *,
-        teams: int = 4,
-        epochs: int = GENERAL.epochs,
+        teams: int = 1,
+        epochs: int = EPOCHS,
         folds: int = 5,
-        table_steps: int = STEPS,
+        table_steps: int | None = None,
+        atlas: str | Path | None = None,
     ) -> None:
-        self.settings = {
+        self.settings: dict[str, Any] = {
             "seed": as_count(seed, "seed", 0),
-            "teams": as_count(teams, "teams"),
+            "teams": as_count(teams, "teams", most=100),
             "epochs": as_count(epochs, "epochs"),
-            "folds": as_count(folds, "folds", 2),
-            "table_steps": as_count(table_steps, "table_steps", 0),
+            "folds": as_count(folds, "folds", 2, most=100),
+            "table_steps": None if table_steps is None else as_count(table_steps, "table_steps", 0),
         }
         self.card = ""
+        self._own_atlas = Atlas.load(Path(atlas)) if atlas else None
+        self._fitted: Any = None  # an Estimator, or its like from a folder of an older format
+        self._tables: Any = None
 
     def fit(self, train: pd.DataFrame, validation: pd.DataFrame | None = None) -> Self:
-        """Train the committee, its calibration and the table network.
+        """Train the committee, its calibration and the table network. The atlas stays as it is.
 
         Parameters
         ----------
@@ -96,10 +117,8 @@ class Predictor:
             Findings: x1, x2, r and, where known, n, study and paper. Calibration holds out whole
             papers; without that column it holds out studies, and without those, single rows.
         validation : DataFrame, optional
-            More findings, of the kind that you will ask about. The length of training is fixed, so
-            they are learned from as well: do not score the model on them. If most come from the
-            training studies, as in the split by row, further networks are trained at length to
-            answer for pairs inside those studies.
+            More findings. The length of training is fixed, so they are learned from as well: do
+            not score the model on them.
         """
         findings = join_findings(train, validation)
         if not FEWEST_FINDINGS <= len(findings) <= MOST_FINDINGS:
@@ -113,28 +132,19 @@ class Predictor:
                 "All the findings come from one paper or study. Intervals are calibrated on "
                 "held-out papers, so give findings from at least two."
             )
-        from corrlib.predictor.training import Trainer
+        from corrlib.infilling.network import STEPS, TableNetwork
 
         seed, teams, epochs, folds, table_steps = self.settings.values()
-        folds, recipe = min(folds, paper_ids(findings).nunique()), replace(GENERAL, epochs=epochs)
-        trainer = Trainer(findings, seed)
-        rows, given = trainer.rows, len(train)
-        within = rows["study"][given:].isin(rows["study"][:given]).mean() > 0.5
-        half = (teams + 1) // 2
-        with tqdm(total=folds + teams + within * half, desc="Training teams", disable=None) as bar:
-            unseen = trainer.cross_fit(recipe, folds, bar.update)
-            committee, recall = trainer.keep(recipe, teams, bar.update), None
-            if within:
-                longer = replace(RECALL, epochs=RECALL.epochs * epochs // GENERAL.epochs)
-                recall = trainer.recall(longer, half, bar.update)
-        n = findings["n"].to_numpy(float)
-        calibration = Calibration.fit(unseen, rows["r"].to_numpy(), n)
-        priors, folded = trainer.priors(calibration), findings.assign(fold=rows["fold"])
+        fitting = Fitting(self.atlas, findings, seed, teams, epochs, folds)
+        estimator = fitting.estimator
 
-        self.tables = TableNetwork.fit(folded, priors, seed=seed, steps=table_steps)
-        self._describer, self._familiarity = trainer.describer, Familiarity.fit(trainer.texts, rows)
-        self._committee, self._recall, self._calibration = committee, recall, calibration
-        held_out = self._report(calibration(unseen), rows["sign"].to_numpy(), n, 0.9)
+        def prior(names: Sequence[str], fold: int) -> Prior:
+            return _prior(estimator, names, partial(fitting.estimate_without, fold))
+
+        steps = STEPS if table_steps is None else table_steps
+        tables = TableNetwork.fit(findings.assign(fold=fitting.fold), prior, seed=seed, steps=steps)
+        self._fitted, self._tables = estimator, tables
+        held_out = self._bounds(fitting.held_out, 1, findings["n"].to_numpy(float), 0.9)
         scores = _scores(findings, pd.DataFrame(held_out))
         self.card = write_card(type(self), findings, scores, _CREDIT)
         return self
@@ -158,100 +168,178 @@ class Predictor:
             One row for each pair, in order. r is the prediction, and low and high its interval.
             z_sd is the doubt about the study's true correlation, without sampling error, as a
             standard deviation on Fisher's z. disagreement is the standard deviation of the
-            Gram members' r (see `vectors`). familiarity, from 0 to 1, is that of the less familiar
-            name, and familiar says whether it reaches 0.6.
+            members' dot products (see `vectors`). familiarity, from 0 to 1, is that of the less
+            familiar name, and familiar says whether it reaches 0.6. Where two or more training
+            papers report the pair, papers is their number and pooled their pooled r, which r has
+            already moved toward. A name with itself has an r of 1.
         """
         pairs = as_pairs(pairs)
         check_share(level, "level")
         if n is not None and not n >= 4:
             raise CorrlibError(f"n is {n}. An interval needs a sample of at least 4.")
-        texts, i, j, sign = index_texts(pairs)
+        names, first, second = index_names(pairs)
+        texts, places, signs = _read(self._estimator, names)
+        i, j, sign = places[first], places[second], signs[first] * signs[second]
         # Each unordered pair is answered once.
         back, distinct = pd.factorize(np.minimum(i, j) * len(texts) + np.maximum(i, j))
-        answers = self._estimate(texts, *np.divmod(distinct, max(1, len(texts))))
+        answers = self._estimator.estimate(texts, *np.divmod(distinct, len(texts)))
         answers = {part: values[back] for part, values in answers.items()}
         sizes = np.broadcast_to(pairs.get("n", np.nan) if n is None else n, len(pairs))
-        report = self._report(answers, sign, sizes.astype(float), level)
-        names = {side: pairs[side].array for side in ("x1", "x2")}
-        return pd.DataFrame(names | report, pairs.index)
+        report = self._bounds(answers, sign, sizes.astype(float), level)
+        report |= {part: answers[part] for part in ("z_sd", "disagreement", "familiarity")}
+        report["familiar"] = report["familiarity"] >= FAMILIAR
+        report |= {"papers": answers["papers"], "pooled": sign * answers["pooled"]}
+        if self.has_descriptions:
+            itself = {"r": 1, "low": 1, "high": 1, "z_sd": 0, "papers": 0, "pooled": np.nan}
+            for part, value in itself.items():
+                report[part][first == second] = value
+        sides = {side: pairs[side].array for side in ("x1", "x2")}
+        return pd.DataFrame(sides | report, pairs.index)
+
+    def describe(self, names: Iterable[str]) -> pd.DataFrame:
+        """Say how each name is understood.
+
+        Returns
+        -------
+        DataFrame
+            One row for each name. source is "atlas" if it is listed, "encoder" if its description
+            was estimated, or "yours". description gives its weights on the landmarks, times 100,
+            and in_words the same in plain words. reversed says whether it was taken as the reverse
+            of read_as; the weights are for the name as you gave it. nearest lists the listed names
+            that are most like it. familiarity and familiar are as in `predict`.
+        """
+        return explaining.describe(self._described_atlas(), as_names(names))
+
+    def with_descriptions(self, descriptions: Mapping[str, str] | str | Path) -> Self:
+        """A copy of the model that uses your descriptions for these names and their synonyms.
+
+        Parameters
+        ----------
+        descriptions : dict or path
+            Such as ``{"AI anxiety": "anxiety 35 insecurity 25"}``, or a file with lines such as
+            ``AI anxiety|anxiety 35 insecurity 25``, or with the columns name and description.
+        """
+        atlas, model = self._described_atlas(), copy.copy(self)
+        atlas = atlas.with_descriptions(explaining.read_descriptions(atlas, descriptions))
+        model._fitted = replace(self._estimator, atlas=atlas)
+        return model
+
+    def why(self, x1: str, x2: str) -> str:
+        """One sentence on why two variables go together, from their descriptions."""
+        return explaining.why(self.atlas, x1, x2) if self.has_descriptions else ""
+
+    def caution(self, names: Iterable[str]) -> str:
+        """The caution to show if any name is a sex or an ethnic group, and otherwise ``""``."""
+        return explaining.caution(self.atlas, as_names(names))
 
     def prior(self, names: Iterable[str]) -> Prior:
         """The predictions for all pairs of `names`, as square arrays r, z_sd and similarity."""
-        texts, places, signs = read_names(as_names(names))
-        check_size(len(places) ** 2 // 2, MOST_PAIRS, "pairs")
-        return Prior.build(places, signs, lambda i, j: self._estimate(texts, i, j))
+        return _prior(self._estimator, as_names(names), self._estimator.estimate)
 
     def vectors(self, names: Iterable[str]) -> np.ndarray:
-        """The vectors of the Gram members, shape (members, names, size), to screen many pairs.
+        """Each member's vector of each name, shape (members, names, size), to screen many pairs.
 
-        Such a member's r is the dot product of two vectors. `predict` also hears the others.
+        A member's dot product of two vectors is its r before the correction for their wording.
         """
-        self._check_fitted()
-        texts, places, signs = read_names(as_names(names))
-        members = GENERAL.members * self.settings["teams"]
-        blocks = [texts[start : start + 4096] for start in range(0, len(texts) or 1, 4096)]
-        vectors = np.vstack([self._committee.vectors(self._describer(block)) for block in blocks])
-        parts = np.hsplit(vectors, np.cumsum([member.size for member in members[:-1]]))
-        grams = [part for part, member in zip(parts, members, strict=True) if member.kind == "gram"]
-        return np.stack([gram[places] * signs[:, None] for gram in grams])
+        texts, places, signs = _read(self._estimator, as_names(names))
+        return self._estimator.vectors(texts)[:, places] * signs[:, None]
 
     def familiarity(self, names: Iterable[str]) -> np.ndarray:
-        """How close each name is to the training names: 1 if three papers used it, down to 0."""
-        self._check_fitted()
-        texts, places, _ = read_names(as_names(names))
-        return self._familiarity(texts)[places]
+        """How well each name is known: 1 if it is listed, down to 0 if it cannot be read."""
+        texts, places, _ = _read(self._estimator, as_names(names))
+        return self._estimator.familiarity(texts)[places]
 
     @property
     def degrees(self) -> float:
         """The degrees of freedom of the Student's t that errors on Fisher's z follow."""
-        self._check_fitted()
-        return self._calibration.degrees
+        return self._estimator.degrees
+
+    @property
+    def has_descriptions(self) -> bool:
+        """Whether the answers rest on the atlas. Those of a folder in format 1 do not."""
+        return isinstance(self._estimator, Estimator)
+
+    @property
+    def atlas(self) -> Atlas:
+        """The descriptions that the model uses. For a folder in format 1, the shipped ones."""
+        return getattr(self._fitted, "atlas", None) or self._own_atlas or load_atlas()
+
+    @property
+    def tables(self) -> Any:
+        """The table network, which `corrlib.infill` uses."""
+        if self._tables is None:
+            raise CorrlibError(NOT_TRAINED)
+        if isinstance(self._tables, dict):  # its files, which predicting has no need to open
+            from corrlib.infilling.network import TableNetwork
+
+            with TemporaryDirectory() as folder:
+                for name, content in self._tables.items():
+                    Path(folder, name).write_bytes(content)
+                self._tables = TableNetwork.load(Path(folder))
+        return self._tables
 
     def save(self, folder: str | Path) -> None:
         """Write the model as a folder that `load_model` opens. Only a model is ever replaced."""
-        self._check_fitted()
-        settings = {"fit": self.settings, "calibration": asdict(self._calibration)}
-        with write_folder(folder, type(self).__name__, settings, self.card) as staged:
-            np.savez(staged / "describer.npz", **asdict(self._describer))
-            np.savez(staged / "familiarity.npz", **asdict(self._familiarity))
-            self._committee.save(staged, "committee")
+        settings = self._estimator.settings | {"fit": self.settings}
+        version = FORMAT if self.has_descriptions else 1
+        with write_folder(folder, type(self).__name__, settings, self.card, version) as staged:
+            for name, content in self._estimator.files.items():
+                (staged / name).parent.mkdir(exist_ok=True)
+                (staged / name).write_bytes(content)
             self.tables.save(staged)
-            if self._recall:
-                self._recall.save(staged)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         """Open a saved Predictor."""
-        settings = read_settings(folder)
+        version, settings, files = read_folder(folder)
         model = cls(**settings["fit"])
-        model._calibration = Calibration(**settings["calibration"])
-        with np.load(folder / "describer.npz") as a, np.load(folder / "familiarity.npz") as b:
-            model._describer, model._familiarity = Describer(**a), Familiarity(**b)
-        model._committee = Committee.load(folder, "committee")
-        model._recall = Recall.load(folder) if (folder / "recall.parquet").exists() else None
-        model.tables, model.card = TableNetwork.load(folder), read_card(folder)
+        model._tables = {name: files.pop(name) for name in list(files) if name.startswith("tables")}
+        reader = Estimator.from_files if version == FORMAT else open_older_estimator
+        model._fitted, model.card = reader(files, settings), read_card(folder)
         return model
 
-    def _estimate(self, texts: Sequence[str], i: np.ndarray, j: np.ndarray) -> Answers:
-        self._check_fitted()
-        described, familiarity = self._describer(texts), self._familiarity(texts)
-        answers = self._calibration(self._committee.ask(described, familiarity, i, j))
-        if self._recall:
-            r = self._recall.ask(texts, described, i, j)
-            answers["z"][r.index] = answers["centre"][r.index] = fisher(r)
-        return answers
-
-    def _report(self, answers: Answers, sign: np.ndarray, n: np.ndarray, level: float) -> Answers:
-        z, centre = answers["z"] * sign, answers["centre"] * sign
-        reach = self._calibration.half_width(answers["z_sd"], n, level)
-        low, high = np.minimum(z, centre - reach), np.maximum(z, centre + reach)
-        bounds = {"r": np.tanh(z), "low": np.tanh(low), "high": np.tanh(high)}
-        trust = {part: answers[part] for part in ("z_sd", "disagreement", "familiarity")}
-        return bounds | trust | {"familiar": trust["familiarity"] >= FAMILIAR}
-
-    def _check_fitted(self) -> None:
-        if not hasattr(self, "_calibration"):
+    @property
+    def _estimator(self) -> Estimator:
+        if self._fitted is None:
             raise CorrlibError(NOT_TRAINED)
+        return self._fitted
+
+    def _described_atlas(self) -> Atlas:
+        if not self.has_descriptions:
+            raise CorrlibError(
+                "This model was saved in format 1, which has no descriptions. Use the shipped "
+                "model, or train yours again."
+            )
+        return self.atlas
+
+    def _bounds(self, answers: Answers, sign: Any, n: np.ndarray, level: float) -> Answers:
+        z, centre = sign * answers["z"], sign * answers.get("centre", answers["z"])
+        n = np.nan_to_num(n, nan=self._estimator.typical_n)
+        reach = t_reach(level, self.degrees) * new_study_scale(answers["z_sd"], n, self.degrees)
+        low, high = np.minimum(z, centre - reach), np.maximum(z, centre + reach)
+        return {"r": np.tanh(z), "low": np.tanh(low), "high": np.tanh(high)}
+
+
+def _read(estimator: Estimator, names: Sequence[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The distinct plain texts of names, and each name's position among them and its sign."""
+    check_size(len(names), MOST_NAMES, "names")
+    readings = [estimator.read(name) for name in names]
+    places, texts = pd.factorize(np.array([text for text, _ in readings], object))
+    signs = np.array([sign for _, sign in readings], np.float32)
+    return texts.tolist() or ["age"], places, signs  # no names still give arrays of the right width
+
+
+def _prior(estimator: Estimator, names: Sequence[str], estimate: Callable[..., Answers]) -> Prior:
+    check_size(len(names) ** 2 // 2, MOST_PAIRS, "pairs")
+    texts, places, signs = _read(estimator, names)
+    i, j = np.triu_indices(len(names))
+    answers = estimate(texts, places[i], places[j])
+    squares = np.empty((3, len(names), len(names)))
+    squares[:, i, j] = squares[:, j, i] = answers["z"], answers["z_sd"], answers["likeness"]
+    turn = np.outer(signs, signs)
+    r = np.tanh(squares[0]) * turn
+    np.fill_diagonal(r, 1)
+    return Prior(r, squares[1], squares[2] * turn)
 
 
 def _scores(findings: pd.DataFrame, held_out: pd.DataFrame) -> str:
@@ -260,8 +348,8 @@ def _scores(findings: pd.DataFrame, held_out: pd.DataFrame) -> str:
         f"| {name} | {value:.3f} | {low:.3f} to {high:.3f} |" for name, value, low, high in rows
     ]
     return (
-        "Each training finding was predicted by one team that had not seen its paper. The kept "
-        "committee is larger and saw every paper, so it cannot be scored on them. The 90% "
-        "intervals were calibrated on these same predictions.\n\n"
+        "Each training finding was predicted by the members that had not seen its paper, and from "
+        "other papers' pooled values. The whole model has seen every paper, so it cannot be scored "
+        "on them. The 90% intervals were calibrated on these same predictions.\n\n"
         "| Score | Value | 95% interval |\n|---|---|---|\n" + "\n".join(lines)
     )

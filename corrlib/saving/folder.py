@@ -13,14 +13,14 @@ from typing import Any
 from corrlib.errors import CorrlibError
 from corrlib.storage import atomic_path, checksum
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
 CARD = "card.md"
 
 
 @contextmanager
 def write_folder(
-    folder: str | Path, kind: str, settings: dict[str, Any], card: str
+    folder: str | Path, kind: str, settings: dict[str, Any], card: str, version: int = FORMAT
 ) -> Iterator[Path]:
     """Yield an empty folder for weight files; it becomes `folder` once it is complete."""
     folder = check_target(folder)
@@ -31,7 +31,7 @@ def write_folder(
         (staged / CARD).write_text(card, encoding="utf-8", newline="\n")
         weights = [path for path in _files(staged) if path != CARD]
         files = {name: checksum(staged / name) for name in weights}
-        manifest = {"format": FORMAT, "kind": kind, "settings": settings, "files": files}
+        manifest = {"format": version, "kind": kind, "settings": settings, "files": files}
         manifest["checksum"] = _digest(manifest)
         (staged / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
         # No rename replaces a full folder, so the old model steps aside. If we are killed
@@ -78,15 +78,28 @@ def read_kind(folder: str | Path) -> str:
 
 def read_settings(folder: str | Path) -> dict[str, Any]:
     """Verify every file of a model, and return its settings."""
+    return read_folder(folder)[1]
+
+
+def read_folder(folder: str | Path) -> tuple[int, dict[str, Any], dict[str, bytes]]:
+    """A model's format, its settings and the contents of its files, all verified."""
     folder = Path(folder)
-    manifest = _manifest(folder)
+    manifest, files = _manifest(folder), {}
     for name, expected in manifest["files"].items():
-        if not (folder / name).is_file() or checksum(folder / name) != expected:
+        files[name] = (folder / name).read_bytes() if (folder / name).is_file() else b""
+        if sha256(files[name]).hexdigest() != expected:
             raise CorrlibError(
                 f"{folder} is damaged: {name} is missing or has changed. "
                 "Restore the folder, or train the model again."
             )
-    return manifest["settings"]
+    return manifest["format"], manifest["settings"], files
+
+
+def open_older_estimator(files: dict[str, bytes], settings: dict[str, Any]) -> Any:
+    """What a Predictor in format 1 knows. The other models' files are the same in both formats."""
+    from corrlib.saving.format1 import FormatOneEstimator
+
+    return FormatOneEstimator(files, settings)
 
 
 def _manifest(folder: Path) -> dict[str, Any]:

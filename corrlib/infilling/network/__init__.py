@@ -5,6 +5,6 @@ it is, `examples` makes practice from published tables, and `calibration` sets t
 """
 
 from corrlib.infilling.network.inputs import Table
-from corrlib.infilling.network.model import TableNetwork
+from corrlib.infilling.network.model import STEPS, TableNetwork
 
-__all__ = ["Table", "TableNetwork"]
+__all__ = ["STEPS", "Table", "TableNetwork"]

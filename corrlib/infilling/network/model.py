@@ -13,7 +13,7 @@ from corrlib.findings.fisher import fisher
 from corrlib.infilling.network import examples
 from corrlib.infilling.network.calibration import Calibration, calibrate, new_study
 from corrlib.infilling.network.inputs import Table, network_inputs
-from corrlib.text.runtime import Graph
+from corrlib.text.encoder import Graph
 
 STEPS = 12_000
 HELD_OUT = 0.1

@@ -1,0 +1,145 @@
+"""How names were understood, in words, and descriptions that users give in their place."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from corrlib.errors import CorrlibError
+from corrlib.findings.frame import as_names
+from corrlib.text.atlas import FAMILIAR, Atlas, Placed
+
+CAUTION = (
+    "A difference between sexes or ethnic groups reflects the samples that were studied, and says "
+    "nothing of causes or merit. Never use these predictions as evidence about a group or a person."
+)
+_GROUP_LANDMARKS = ("female", "minority")
+_GROUP_NAME = re.compile(
+    r"^(?:\w+ )?(?:sex|gender|race|ethnicity|ethnic (?:group|origin|background))\b(?! \w)"
+    r"|^(?:fe)?males?$|^(?:wo)?m[ae]n$"
+    r"|^(?:white|black|asian|hispanic|latin[aox]|caucasian|african[ -]american|indigenous)$"
+)
+# The encoder gives every landmark some weight, and the small ones are noise.
+_MOST_SHOWN, _LEAST_SHOWN = 7, 0.05
+
+
+def describe(atlas: Atlas, names: Sequence[str]) -> pd.DataFrame:
+    """See `Predictor.describe`."""
+    placed = atlas.place(names)
+    weights = _weights(atlas, placed)
+    return pd.DataFrame(
+        {
+            "name": names,
+            "source": placed.source,
+            "description": [atlas.landmarks.spell(row) for row in weights],
+            "reversed": placed.sign < 0,
+            "read_as": placed.text,
+            "in_words": [atlas.landmarks.spell(row, in_words=True) for row in weights],
+            "nearest": ["; ".join(near) for near in atlas.nearest(placed)],
+            "familiarity": placed.familiarity.astype(float),
+            "familiar": placed.familiarity >= FAMILIAR,
+        }
+    )
+
+
+def why(atlas: Atlas, x1: str, x2: str) -> str:
+    """One sentence on the pair of landmarks that adds most to the implied correlation."""
+    placed, landmarks = atlas.place([x1, x2]), atlas.landmarks
+    if not placed.readable.all():
+        return "A name could not be read, so there is no reason to give."
+    a, b = _weights(atlas, placed)
+    implied = placed.vector[0] @ placed.vector[1]
+    paths = np.outer(a, b) * landmarks.correlations * np.sign(implied)
+    if abs(implied) < 0.05 or paths.max() <= 0:
+        return "Their descriptions have little in common."
+    first, second = np.unravel_index(paths.argmax(), paths.shape)
+    one, other = (landmarks.plain(landmarks.names[place]) for place in (first, second))
+    more, also = ("more" if weight > 0 else "less" for weight in (a[first], b[second]))
+    if first == second and more == also:
+        return f"Both go with {more} {one}."
+    if first == second:
+        return f"The first goes with {more} {one}, and the second with {also}."
+    together = landmarks.correlations[first, second] > 0
+    return (
+        f"The first goes with {more} {one}, the second with {also} {other}, and those two "
+        f"{'tend to rise together' if together else 'tend to move in opposite directions'}."
+    )
+
+
+def caution(atlas: Atlas, names: Sequence[str]) -> str:
+    """`CAUTION` if any name is a sex or an ethnic group, and otherwise nothing."""
+    placed = atlas.place(names)
+    columns = [atlas.landmarks.names.index(landmark) for landmark in _GROUP_LANDMARKS]
+    described = abs(atlas.landmarks.to_weights(placed.vector)[:, columns]) >= 0.35
+    return CAUTION if described.any() or any(map(_GROUP_NAME.search, placed.text)) else ""
+
+
+def read_descriptions(
+    atlas: Atlas, given: Mapping[str, str] | pd.DataFrame | str | Path
+) -> dict[str, np.ndarray]:
+    """Check a user's descriptions, and return each name's weights."""
+    if isinstance(given, pd.DataFrame) and {"name", "description"} <= set(given):
+        given = dict(zip(given["name"], given["description"], strict=True))
+    if isinstance(given, Mapping):
+        names = as_names(given, "descriptions")
+        lines = [
+            (f'"{name}"', name, str(text)) for name, text in zip(names, given.values(), strict=True)
+        ]
+    elif isinstance(given, str | Path):
+        lines = _lines_of_file(given)
+    else:
+        raise CorrlibError(
+            f"descriptions is a {type(given).__name__}. Give a file, or a dict such as "
+            '{"AI anxiety": "anxiety 35 insecurity 25"}.'
+        )
+    found: dict[str, np.ndarray] = {}
+    plain: dict[str, np.ndarray] = {}
+    for where, name, description in lines:
+        found[name] = atlas.landmarks.parse(description, where)
+        text, sign = atlas.read(name)
+        if (plain.setdefault(text, sign * found[name]) != sign * found[name]).any():
+            raise CorrlibError(f'{where}: "{text}" already has another description. Keep one.')
+    return found
+
+
+def _lines_of_file(path: str | Path) -> list[tuple[str, str, str]]:
+    """Each line's place, name and description. Blank lines, titles and a header are passed over."""
+    from corrlib.reading import read_rows
+
+    lines, columns = [], None
+    for number, row in enumerate(read_rows(path), start=1):
+        where, headings = f"{Path(path).name}, line {number}", [cell.casefold() for cell in row]
+        cells = [cell for cell in row if cell]
+        if not lines and {"name", "description"} <= set(headings):
+            columns = headings.index("name"), headings.index("description")
+        elif (
+            not cells
+            or cells[0].startswith(("#", "```", "---"))
+            or (len(cells) == 1 and not lines and not re.search(r"\d$", cells[0]))
+        ):
+            continue
+        elif len(cells) == 1 or (columns and (len(row) <= max(columns) or not row[columns[0]])):
+            raise CorrlibError(
+                f"{where}: {cells[0]!r:.60} is not a name with a description. "
+                "Write it like AI anxiety|anxiety 35 insecurity 25"
+            )
+        elif columns:
+            lines.append((where, row[columns[0]], row[columns[1]]))
+        else:
+            lines.append((where, cells[0], " ".join(cells[1:])))
+    if not lines:
+        raise CorrlibError(
+            f"{path} has no descriptions. Write lines like AI anxiety|anxiety 35 insecurity 25"
+        )
+    return lines
+
+
+def _weights(atlas: Atlas, placed: Placed) -> np.ndarray:
+    """Each name's main weights, as the name is scored."""
+    weights = atlas.weights(placed)
+    for row in np.flatnonzero(~placed.listed):
+        least = max(_LEAST_SHOWN, np.sort(abs(weights[row]))[-_MOST_SHOWN])
+        weights[row, abs(weights[row]) < least] = 0
+    return weights

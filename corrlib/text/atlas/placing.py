@@ -1,0 +1,385 @@
+"""From any name to its place in the atlas."""
+
+import io
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from corrlib.errors import CorrlibError
+from corrlib.findings.frame import as_names, name_key
+from corrlib.text.atlas import patterns
+from corrlib.text.atlas.descriptions import Landmarks
+from corrlib.text.encoder import TunedEncoder
+
+SHIPPED = Path(__file__).parents[2] / "shipped"
+FILES = ("names.json", "places.npz", "tokenizer.json", "tokens.npz", "encoder.onnx")
+FAMILIAR = 0.6
+"""From this familiarity up, a name is placed about as well as if it were listed."""
+
+NEIGHBOURS = 5
+_REMEMBERED = 300_000
+_SEXES = {r"m|males?|m[ae]n|boys?": -1, r"f|w|females?|wom[ae]n|girls?": 1}
+_AMOUNTS = {
+    r"(?:no|not|none|never|rarely|seldom|little|low|lowest|least|false|.*disagree)\b.*": -1,
+    r"(?:yes|high|highest|always|often|much|most|a lot|true|.*agree)\b.*|very|extremely": 1,
+}
+_VERDICTS = {r"poor|bad|worst|worse|terrible|bottom": -1, r"excellent|good|best|better|top": 1}
+_INTENSIFIER = re.compile(r"^(?:very|extremely|highly|completely|totally|almost|strongly) ")
+# A label and a variable whose vectors are at a smaller cosine than this are about different things.
+_RELATED = 0.25
+
+
+class Reading(NamedTuple):
+    """The plain `text` of what a name measures, and a `sign` of -1 if it is scored in reverse."""
+
+    text: str
+    sign: int
+
+
+class Placed(NamedTuple):
+    """Names as the atlas understands them, with one row for each in every array.
+
+    Attributes
+    ----------
+    text, sign
+        See `Reading`.
+    vector
+        Reversed where the name is. The dot product of two is the correlation that they imply.
+    meaning
+        A unit vector for the text. The cosine of two says how alike their wording is.
+    source
+        Who described it: "atlas", "encoder" or "yours".
+    familiarity
+        From 0 to 1: see `FAMILIAR`.
+    """
+
+    text: np.ndarray
+    sign: np.ndarray
+    vector: np.ndarray
+    meaning: np.ndarray
+    source: np.ndarray
+    familiarity: np.ndarray
+
+    @property
+    def listed(self) -> np.ndarray:
+        """Whether each name has a description, and was not estimated by the encoder."""
+        return self.source != "encoder"
+
+    @property
+    def readable(self) -> np.ndarray:
+        """False for other languages, gibberish and bare labels such as "Factor 2"."""
+        return self.familiarity > 0
+
+    def take(self, rows: np.ndarray) -> "Placed":
+        return Placed(*(part[rows] for part in self))
+
+
+@dataclass(frozen=True, eq=False)
+class Atlas:
+    """The descriptions and the tuned encoder, as a model's folder holds them.
+
+    Attributes
+    ----------
+    files : dict
+        The contents of the files that ``corrlib tune`` writes.
+    yours : dict
+        Weights that a user gave, by name. They come before the atlas's own.
+    """
+
+    files: dict[str, bytes] = field(repr=False)
+    yours: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        if missing := [name for name in FILES if not (folder / name).is_file()]:
+            raise CorrlibError(
+                f"{folder} has no {missing[0]}. Give a folder that `corrlib tune` wrote."
+            )
+        return cls({name: (folder / name).read_bytes() for name in FILES})
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, content in self.files.items():
+            (folder / name).write_bytes(content)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.files, self.yours)
+
+    def with_descriptions(self, descriptions: Mapping[str, np.ndarray]) -> Self:
+        """A copy in which these names, and the synonyms of any that are listed, have new weights."""
+        yours = dict(self.yours)
+        for name, weights in descriptions.items():
+            text, sign = self.read(name)
+            yours[patterns.spelling_key(text)] = sign * weights
+        return replace(self, yours=yours)
+
+    @cached_property
+    def landmarks(self) -> Landmarks:
+        return Landmarks(self._names["landmarks"], self._places["correlations"])
+
+    @property
+    def constructs(self) -> list[str]:
+        """The established constructs, each under its usual name."""
+        return self._names["constructs"]
+
+    @cached_property
+    def general(self) -> list[str]:
+        """The usual name on each line that was listed by field, and not taken from the corpus."""
+        return [line.partition("|")[0] for line in self._names["lines"][: self._names["general"]]]
+
+    def synonyms(self, name: str) -> list[str]:
+        """All names on this one's line of the atlas, the usual one first. None if it is unlisted."""
+        row = self._row(self.read(name).text)
+        return [] if row is None else self._names["lines"][row].split("|")
+
+    def usual(self, name: str) -> str | None:
+        """The first of `synonyms`, if there are any."""
+        return next(iter(self.synonyms(name)), None)
+
+    def read(self, name: str) -> Reading:
+        """What a name says once its coding, reversal, abbreviations and slips are resolved."""
+        if name not in self._readings:
+            if len(self._readings) > _REMEMBERED:
+                self._readings.clear()
+            self._readings[name] = self._read(patterns.tidy(name_key(name)))
+        return self._readings[name]
+
+    def place(self, names: Iterable[str]) -> Placed:
+        """Read names, and find each one's description or have the encoder estimate it."""
+        readings = [self.read(name) for name in as_names(names)]
+        placed = self.place_texts([reading.text for reading in readings])
+        sign = np.array([reading.sign for reading in readings], np.float32)
+        return placed._replace(sign=sign, vector=placed.vector * sign[:, None])
+
+    def place_texts(self, texts: Sequence[str]) -> Placed:
+        """`place`, for texts that have been read already."""
+        rows = np.array([self._timeless_row(text) for text in texts], int)
+        vector, meaning = self._vectors(rows), self._meanings(rows)
+        familiarity = self._places["familiarity"][rows]
+        source = np.where(rows < 0, "encoder", "atlas")
+        if len(new := np.flatnonzero(rows < 0)):
+            estimates = self._estimate([patterns.split_occasion(texts[k])[0] for k in new])
+            vector[new], meaning[new], familiarity[new] = estimates
+        for place, text in enumerate(texts if self.yours else []):
+            if (weights := self._yours(text)) is not None:
+                vector[place] = self.landmarks.to_vectors(weights)
+                source[place], familiarity[place] = "yours", 1
+        sign = np.ones(len(texts), np.float32)
+        return Placed(np.array(texts, object), sign, vector, meaning, source, familiarity)
+
+    def weights(self, placed: Placed) -> np.ndarray:
+        """The weights on the landmarks behind each vector, exactly as written where they were."""
+        weights = self.landmarks.to_weights(placed.vector)
+        for place in np.flatnonzero(placed.listed):
+            text = placed.text[place]
+            written = self._yours(text)
+            if written is None:
+                written = self._places["weights"][self._timeless_row(text)] / 100
+            weights[place] = placed.sign[place] * written
+        return weights
+
+    def nearest(self, placed: Placed, count: int = NEIGHBOURS) -> list[list[str]]:
+        """For each name, the other listed names that are most like it in wording."""
+        lines = self._names["lines"]
+        rows, _ = self._neighbours(placed.meaning, count + 1, self._names["general"])
+        names = [[lines[row].partition("|")[0] for row in near] for near in rows]
+        return [
+            [name for name in near if name != text][:count]
+            for near, text in zip(names, placed.text, strict=True)
+        ]
+
+    def _read(self, text: str) -> Reading:
+        if listed := self._look_up(text):
+            return listed
+        return self.read_by_pattern(text)
+
+    def read_by_pattern(self, text: str) -> Reading:
+        """Read a tidy text as if the atlas did not list it whole."""
+        stem, levels = patterns.split_coding(text)
+        if levels:
+            return self._read_coding(stem, levels)
+        for rest, marker in patterns.without_markers(text, tuple(self._names["fixed"])):
+            plain = self._read(rest)
+            if marker.sure or self._timeless_row(plain.text) >= 0:
+                return Reading(plain.text, plain.sign * marker.sign)
+        stem, occasion = patterns.split_occasion(text)
+        if occasion:
+            plain = self._read(stem)
+            return Reading(f"{plain.text} (time {occasion})", plain.sign)
+        spelled = self._spell_out(text.replace("_", " ").strip() or text)
+        if spelled != text and (listed := self._look_up(spelled)):
+            return listed
+        # "Job dissatisfaction" is "job satisfaction" in reverse.
+        for word in re.findall(r"[\w-]+", spelled):
+            positive = self._names["negations"].get(word)
+            if positive and (listed := self._look_up(spelled.replace(word, positive))):
+                return Reading(listed.text, -listed.sign)
+        return Reading(spelled, 1)
+
+    def _read_coding(self, stem: str, levels: dict[int, str]) -> Reading:
+        """Read a variable by the label of its highest code: "sex (1 = male, 2 = female)"."""
+        top, bottom = (_INTENSIFIER.sub("", levels[code]) for code in (max(levels), min(levels)))
+        # A lone "male = 0" names the bottom of the scale; a lone "male = 1", its top.
+        sign = -1 if len(levels) == 1 and max(levels) <= 0 else 1
+        if len(levels) > 2 and not _direction(
+            top, _SEXES
+        ):  # as in "1 = male, 2 = female, 3 = other"
+            top = next(
+                (label for _, label in sorted(levels.items())[::-1] if _direction(label, _SEXES)),
+                top,
+            )
+        if direction := _direction(top, _SEXES):
+            stem = re.sub(r"\b(?:sex|gender|female|male)\b", "", stem) + " female"
+        elif not stem:
+            stem, direction = top, 1
+        elif not (direction := _direction(top, _AMOUNTS)):
+            direction = self._direction_of_label(stem, top, bottom)
+        plain = self._read(" ".join(stem.split()) if direction else f"{stem}: {top}")
+        return Reading(plain.text, plain.sign * sign * (direction or 1))
+
+    def _direction_of_label(self, stem: str, top: str, bottom: str) -> int:
+        """1 if the top label is much of the variable, -1 if it is little, and 0 if neither."""
+        verdict = _direction(top, _VERDICTS)
+        labels = ["life satisfaction"] if verdict else [top, bottom]
+        variable, *ends = self.place([stem, *(label or stem for label in labels)]).vector
+        towards = verdict * ends[0] if verdict else ends[0] - ends[1] * (top != bottom)
+        cosine = variable @ towards / (np.linalg.norm(variable) * np.linalg.norm(towards) + 1e-9)
+        return int(np.sign(cosine)) if verdict or abs(cosine) >= _RELATED else 0
+
+    def _spell_out(self, text: str) -> str:
+        """A text with its abbreviations written in full, and its typing slips mended."""
+
+        def expand(found: re.Match[str]) -> str:
+            full = self._names["abbreviations"][found["short"]]
+            if not found["bracket"]:
+                return full
+            return "" if full.split()[0] in text else f"({full})"  # it repeats the words before it
+
+        expanded = " ".join(self._abbreviation.sub(expand, text).split())
+        return re.sub(r"[a-z]{6,}", lambda word: self._respell(word[0]), expanded)
+
+    def _respell(self, word: str) -> str:
+        """The atlas's word one slip away, for a word that neither it nor the encoder knows."""
+        if self._knows(word) or len(self._encoder.tokenize([word])[0]) == 3:
+            return word
+        from rapidfuzz import distance, process
+
+        # Slips keep the first letter: "asocial" is no misspelling of "social".
+        known = self._names["words"].get(word[0], "").split()
+        near = process.extractOne(word, known, scorer=distance.OSA.distance, score_cutoff=1)
+        return near[0] if near else word
+
+    def _look_up(self, text: str) -> Reading | None:
+        """The usual name of a listed text, in the singular or plural."""
+        key = patterns.spelling_key(text)
+        plural = [key.removesuffix("s"), f"{key}s"] if len(key) > 5 else []
+        for form in (key, *plural):
+            for table, sign in (("opposites", -1), ("rows", 1)):
+                if (row := self._names[table].get(form)) is not None:
+                    return Reading(self._names["lines"][row].partition("|")[0], sign)
+        return None
+
+    def _row(self, text: str) -> int | None:
+        return self._names["rows"].get(patterns.spelling_key(text))
+
+    def _timeless_row(self, text: str) -> int:
+        """A text's line, or -1. An occasion does not change what is measured."""
+        rows = map(self._row, (patterns.split_occasion(text)[0], text))
+        return next((row for row in rows if row is not None), -1)
+
+    def _yours(self, text: str) -> np.ndarray | None:
+        keys = map(patterns.spelling_key, (text, patterns.split_occasion(text)[0]))
+        return next((self.yours[key] for key in keys if key in self.yours), None)
+
+    def _knows(self, word: str) -> bool:
+        return word in self._words or word.removesuffix("s") in self._words
+
+    def _estimate(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The vector, meaning and familiarity of unlisted texts."""
+        vector, meaning = np.hsplit(self._encoder(texts), [len(self.landmarks.names)])
+        meaning = _unit(meaning)
+        rows, cosines = self._neighbours(meaning, NEIGHBOURS, len(self._names["lines"]))
+        # PLACEHOLDER
+        familiarity = cosines[:, 0] * [self._is_english(text) for text in texts]
+        return self.landmarks.to_vectors(self.landmarks.to_weights(vector)), meaning, familiarity
+
+    def _is_english(self, text: str) -> bool:
+        """Whether a text says something, mostly in words that the atlas or the encoder knows."""
+        words = re.findall(r"[^\W\d_]{2,}", text)
+        if patterns.is_bare_label(text) or not words:
+            return False
+        tokens = self._encoder.tokenize(words)
+        known = [
+            word.isascii() and (self._knows(word) or len(ids) == 3)
+            for word, ids in zip(words, tokens, strict=True)
+        ]
+        return np.average(known, weights=[len(word) for word in words]) >= 0.5
+
+    def _neighbours(self, meaning: np.ndarray, count: int, among: int) -> tuple[np.ndarray, ...]:
+        """The `count` of the first `among` lines with the closest meanings, and their cosines."""
+        rows = np.empty((len(meaning), count), int)
+        closest = np.empty((len(meaning), count), np.float32)
+        for start in range(0, len(meaning), 64):
+            block = slice(start, start + 64)
+            cosines = meaning[block] @ self._all_meanings[:among].T
+            for rank in range(count):
+                best = np.arange(len(cosines)), cosines.argmax(axis=1)
+                rows[block, rank], closest[block, rank] = best[1], cosines[best]
+                cosines[best] = -1
+        return rows, closest
+
+    def _vectors(self, rows: np.ndarray) -> np.ndarray:
+        return self.landmarks.to_vectors(self._places["weights"][rows] / np.float32(100))
+
+    def _meanings(self, rows: np.ndarray | slice) -> np.ndarray:
+        return _unit(self._places["meanings"][rows].astype(np.float32))
+
+    @cached_property
+    def _all_meanings(self) -> np.ndarray:
+        return self._meanings(slice(None))
+
+    @cached_property
+    def _names(self) -> dict[str, Any]:
+        return json.loads(self.files["names.json"])
+
+    @cached_property
+    def _places(self) -> dict[str, np.ndarray]:
+        return dict(np.load(io.BytesIO(self.files["places.npz"])))
+
+    @cached_property
+    def _encoder(self) -> TunedEncoder:
+        return TunedEncoder(*(self.files[name] for name in FILES[2:]))
+
+    @cached_property
+    def _words(self) -> frozenset[str]:
+        return frozenset(" ".join(self._names["words"].values()).split())
+
+    @cached_property
+    def _abbreviation(self) -> re.Pattern[str]:
+        shorts = sorted(self._names["abbreviations"], key=len, reverse=True)
+        short = rf"(?<![\w&])(?P<short>{'|'.join(map(re.escape, shorts))})(?![\w&]|\.? affect\b)"
+        return re.compile(rf"(?P<bracket>\()?{short}(?(bracket)\))")
+
+    @cached_property
+    def _readings(self) -> dict[str, Reading]:
+        return {}
+
+
+@cache
+def load_atlas() -> Atlas:
+    """The atlas of the shipped model."""
+    return Atlas.load(SHIPPED / "atlas")
+
+
+def _direction(label: str, words: dict[str, int]) -> int:
+    return next((sign for pattern, sign in words.items() if re.fullmatch(pattern, label)), 0)
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
