@@ -147,26 +147,40 @@ def _compile(network: Any, optimizer: Any, loss: Any) -> None:
     network.compile(optimizer, loss, jit_compile=False)
     optimizer.build(network.trainable_variables)
     if import_keras().backend.backend() == "tensorflow":
-        network.train_function = _trace_for_any_length(network.train_step)
-        network.test_function = _trace_for_any_length(network.test_step)
+        network.train_function = _TracedStep(network.train_step)
+        network.test_function = _TracedStep(network.test_step)
 
 
-def _trace_for_any_length(step: Callable[[Batch], Any]) -> Callable[[Iterator[Batch]], Any]:
-    """A step as a TensorFlow graph. Keras would first trace one for the first batch's size."""
-    import tensorflow as tf
+class _TracedStep:
+    """A step as one TensorFlow graph, traced again only when a further axis turns out to vary.
 
-    graph = tf.function(step, reduce_retracing=True, autograph=False)
+    Keras would trace a graph for the first batch's size too, and take a fifth of a small
+    network's time to choose between the two.
+    """
 
-    def any_length(array: Any) -> Any:
-        return None if array is None else tf.TensorSpec((None, *array.shape[1:]), array.dtype)
+    def __init__(self, step: Callable[[Batch], Any]) -> None:
+        self.step = step
+        self.specs: list[Any] = []
+        self.graph: Any = None
 
-    def run(batches: Iterator[Batch]) -> Any:
-        batch = next(batches)
-        if not graph.experimental_get_tracing_count():
-            graph.get_concrete_function(tf.nest.map_structure(any_length, batch))
-        return graph(batch)
+    def __call__(self, batches: Iterator[Batch]) -> Any:
+        import tensorflow as tf
 
-    return run
+        x, y, weights = next(batches)
+        batch = (x, y) if weights is None else (x, y, weights)
+        arrays = tf.nest.flatten(batch)
+        self.specs = self.specs or [tf.TensorSpec((None, *a.shape[1:]), a.dtype) for a in arrays]
+        tensors = [tf.cast(a, spec.dtype) for a, spec in zip(arrays, self.specs, strict=True)]
+        shapes = [
+            spec.shape.most_specific_compatible_shape(tensor.shape)
+            for spec, tensor in zip(self.specs, tensors, strict=True)
+        ]
+        if self.graph is None or shapes != [spec.shape for spec in self.specs]:
+            self.specs = list(map(tf.TensorSpec, shapes, [tensor.dtype for tensor in tensors]))
+            self.graph = tf.function(
+                lambda *flat: self.step(tf.nest.pack_sequence_as(batch, flat)), autograph=False
+            ).get_concrete_function(*self.specs)
+        return self.graph(*tensors)
 
 
 def _mean_loss(

@@ -1,4 +1,6 @@
+import pickle
 import shutil
+from dataclasses import replace
 
 import joblib
 import numpy as np
@@ -65,7 +67,7 @@ def test_it_gives_the_mean_and_sample_deviation_of_its_members(model):
 def test_an_interrupted_run_resumes(model, findings, tmp_path, monkeypatch):
     ready, asked = {member.recipe: member for member in model.members()}, []
 
-    def train_member(recipe, examples):
+    def train_member(recipe, examples, suit_device):
         asked.append(model.recipes.index(recipe))
         if len(asked) == 2:
             raise KeyboardInterrupt
@@ -94,8 +96,20 @@ def test_a_saved_committee_stands_alone(model, tmp_path):
     assert loaded.recipes == model.recipes
     pd.testing.assert_frame_equal(loaded.predict(PAIRS), model.predict(PAIRS))
     shutil.rmtree(tmp_path / "moved")
-    with pytest.raises(CorrlibError, match="missing or has changed"):
-        loaded.predict(PAIRS)
+    copied = pickle.loads(pickle.dumps(loaded))
+    pd.testing.assert_frame_equal(copied.predict(PAIRS), model.predict(PAIRS))
+
+
+def test_batches_suit_the_device_unless_they_are_fixed(model, findings, tmp_path, monkeypatch):
+    ready = next(model.members())
+    monkeypatch.setattr("corrlib.training.on_gpu", lambda: True)
+    monkeypatch.setattr(
+        committee.Trained, "fit", lambda recipe, *_, label: replace(ready, recipe=recipe)
+    )
+    for settings, size in [({}, committee.GPU_BATCH), ({"batch_size": 512}, 512)]:
+        fitted = corrlib.PaperCommittee(0, 2, checkpoints=tmp_path, **settings).fit(findings)
+        assert [member.recipe.batch_size for member in fitted.members()] == [size, size]
+    assert ready.recipe.batch_size == 512
 
 
 def test_a_dask_cluster_trains_the_same_members(model, findings, tmp_path):

@@ -1,8 +1,9 @@
-import json
 import os
+import pickle
 import subprocess
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,9 @@ from hypothesis import strategies as st
 
 import corrlib
 from corrlib import CorrlibError
-from corrlib.paper.batches import PrefixTree, order_by_study
-from corrlib.paper.recipe import Examples, Recipe
+from corrlib.paper import network
+from corrlib.paper.examples import Examples, PrefixTree
+from corrlib.paper.network import Recipe
 from corrlib.text.words import Vocabulary
 
 SMALL = {"lstm_units": 32, "dense_units": 64, "batch_size": 128, "learning_rate": 0.003}
@@ -52,23 +54,12 @@ def test_a_batch_spells_its_names_with_each_prefix_once(names, data):
     assert sorted(prefixes) == sorted(expected)
 
 
-def test_batching_by_study_uses_each_finding_once_in_runs():
-    studies = np.random.default_rng(0).permutation(np.repeat(np.arange(20), 128))
-    order = order_by_study(studies, np.random.default_rng(0))
-    assert sorted(order) == list(range(len(studies)))
-    runs = studies[order].reshape(-1, 64)
-    assert (runs == runs[:, :1]).all()
-    assert (runs[::2, 0] != runs[1::2, 0]).any()
-
-
 def test_the_default_network_has_the_size_of_the_supplement():
-    from corrlib.paper.layers import PairNetwork
-
     recipe = corrlib.PaperNetwork().recipe
-    network = PairNetwork(recipe, 300)
-    assert network.count_params() == 2 * 4 * 300 * 601 + 350 * 601 + 351
+    built = recipe.build(300)
+    assert built.count_params() == 2 * 4 * 300 * 601 + 350 * 601 + 351
     assert (recipe.batch_size, recipe.max_epochs, recipe.patience) == (1024, 200, 8)
-    assert network.get_weights()[0].std() == pytest.approx((2 / 300) ** 0.5, rel=0.02)
+    assert built.get_weights()[0].std() == pytest.approx((2 / 300) ** 0.5, rel=0.02)
 
 
 @pytest.mark.parametrize("length", [None, 20])
@@ -81,26 +72,25 @@ def test_outputs_equal_plain_keras_whatever_its_padding(model, length):
     expected = np.ravel(plain.predict_on_batch(names))
     assert np.ptp(expected) > 0.05
     np.testing.assert_allclose(model.predict(PAIRS)["r"], expected, atol=1e-5)
+    examples = Examples.of(PAIRS.assign(r=0, paper=0, study=0), model.vocabulary)
+    in_keras = model.trained.network(examples.tree.inputs(examples.pairs))
+    np.testing.assert_allclose(np.ravel(in_keras), expected, atol=1e-5)
 
 
 def test_a_training_step_equals_that_of_plain_keras():
     import keras
     from benchmarks import plain_keras
 
-    from corrlib.paper.layers import PairNetwork
-
     recipe, vocabulary = Recipe(lstm_dropout=0, dense_dropout=0, **SMALL), Vocabulary()
     examples = Examples.of(PAIRS.assign(r=0, paper=0, study=0), vocabulary)
     tree, pairs = examples.tree, examples.pairs
-    network, plain = PairNetwork(recipe, 300), plain_keras.build(vocabulary.table, recipe)
-    before, r = network.get_weights(), np.array([[-0.5], [0.3], [0.1], [-0.4]])
+    ours, plain = recipe.build(300), plain_keras.build(vocabulary.table, recipe)
+    before, r = ours.get_weights(), np.array([[-0.5], [0.3], [0.1], [-0.4]])
     plain_keras.copy_weights(before, plain)
-    for each, inputs in (network, tree.inputs(pairs)), (plain, plain_keras.pad(vocabulary, PAIRS)):
+    for each, inputs in (ours, tree.inputs(pairs)), (plain, plain_keras.pad(vocabulary, PAIRS)):
         each.compile(keras.optimizers.SGD(1.0), "mse", run_eagerly=True)
         each.train_on_batch(inputs, r)
-    for old, new, expected in zip(
-        before, network.get_weights(), plain.trainable_weights, strict=True
-    ):
+    for old, new, expected in zip(before, ours.get_weights(), plain.trainable_weights, strict=True):
         assert np.abs(new - old).max() > 1e-4
         np.testing.assert_allclose(new, expected.numpy(), atol=1e-5)
 
@@ -114,21 +104,21 @@ def test_it_learns_and_keeps_its_best_epoch(model, splits):
     assert (error**2).mean() == pytest.approx(loss.min(), rel=1e-4)
 
 
-def test_a_prediction_depends_on_its_own_pair_alone(model, monkeypatch):
-    from corrlib.paper import layers, network
-
-    pairs = PAIRS.set_axis([7, 7, 3, 1])
-    together = model.predict(pairs)
+def test_a_prediction_depends_on_its_own_pair_alone(model, splits, monkeypatch):
+    pairs = pd.concat([PAIRS, splits[0][["x1", "x2"]].head(4)]).set_axis([7, 7, 3, 1] * 2)
+    fresh, together = pickle.loads(pickle.dumps(model)), model.predict(pairs)
     assert together[["x1", "x2"]].equals(pairs)
-    model.encoded.clear()
-    assert model.predict(pairs.tail(1))["r"].item() == pytest.approx(together["r"][1], abs=1e-6)
-    monkeypatch.setattr(layers, "AT_ONCE", 3)
-    monkeypatch.setattr(network, "REMEMBERED_NAMES", 1)
-    np.testing.assert_allclose(model.predict(pairs)["r"], together["r"], atol=1e-6)
+    fresh.encoded.clear()
+    assert fresh.predict(pairs.tail(1))["r"].item() == pytest.approx(
+        together["r"].iloc[-1], abs=1e-6
+    )
+    monkeypatch.setattr(network, "AT_ONCE", 3)
+    monkeypatch.setattr(network, "REMEMBERED_NAMES", 0)
+    np.testing.assert_allclose(fresh.predict(pairs)["r"], together["r"], atol=1e-6)
     assert list(model.predict([])) == ["x1", "x2", "r"]
 
 
-def test_a_saved_model_still_looks_up_new_words(model, tmp_path):
+def test_a_saved_model_still_looks_up_new_words(model, splits, tmp_path):
     model.save(tmp_path / "model")
     loaded = corrlib.load_model(tmp_path / "model")
     new = [("wages", "age"), ("loneliness", "age")]
@@ -136,6 +126,14 @@ def test_a_saved_model_still_looks_up_new_words(model, tmp_path):
     pd.testing.assert_frame_equal(loaded.predict(new), model.predict(new))
     assert loaded.predict(new)["r"].nunique() == 2
     pd.testing.assert_frame_equal(loaded.history, model.history)
+    pd.testing.assert_frame_equal(loaded.predict(splits[2]), model.predict(splits[2]), atol=1e-6)
+
+
+def test_a_saved_model_predicts_without_keras(model, tmp_path, monkeypatch):
+    model.save(tmp_path / "model")
+    monkeypatch.setattr("corrlib.training.import_keras", None)
+    predicted = corrlib.load_model(tmp_path / "model").predict(PAIRS)
+    pd.testing.assert_frame_equal(predicted, model.predict(PAIRS), atol=1e-6)
 
 
 def test_a_seed_repeats_on_a_bare_table_and_a_new_fit_forgets_the_old(simulated):
@@ -147,30 +145,25 @@ def test_a_seed_repeats_on_a_bare_table_and_a_new_fit_forgets_the_old(simulated)
 
 
 def test_plain_shuffling_mixes_the_studies(simulated):
-    from corrlib.paper.training import epoch_orders
-
     examples, counts = Examples.of(simulated, Vocabulary()), {}
     for batching in ("study", "shuffle"):
         recipe = Recipe(batching=batching)
-        order = next(epoch_orders(examples, np.arange(len(simulated)), recipe))
+        order = recipe.order(np.arange(len(simulated)), examples.studies, epoch=0)
         counts[batching] = len(set(examples.studies[order[:100]]))
     assert counts["study"] < 15 < 50 < counts["shuffle"]
 
 
 @pytest.mark.skipif(not find_spec("torch"), reason="needs PyTorch, as a second Keras backend")
-def test_another_backend_trains_and_gives_the_same_outputs(model, tmp_path):
-    model.save(tmp_path / "model")
+def test_another_backend_trains_with_the_same_gradients():
     script = (
-        "import sys, corrlib\n"
+        "import corrlib, test_paper_network as tests\n"
+        "tests.test_a_training_step_equals_that_of_plain_keras()\n"
         "corrlib.PaperNetwork(0, 1, lstm_units=4).fit(corrlib.simulate(3))\n"
-        "print(corrlib.load_model(sys.argv[1]).predict([('age', 'job level')]).r.item())"
     )
     environment = os.environ | {"KERAS_BACKEND": "torch"}
-    printed = subprocess.check_output(
-        [sys.executable, "-c", script, tmp_path / "model"], env=environment
+    subprocess.run(
+        [sys.executable, "-c", script], env=environment, cwd=Path(__file__).parent, check=True
     )
-    expected = model.predict([("age", "job level")])["r"].item()
-    assert json.loads(printed) == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,9 @@ from corrlib.findings.frame import index_names, name_key
 from corrlib.text.words import tokenize
 from experiments.cache import TINY, Frames, cached, corpus, run_key, work_dir
 
-SHARES = (0.125, 0.25, 1.0)
-SHUFFLED_EPOCHS = 12
-PUNCTUATION_RUNS = (("paper", 1.0), ("row", 0.25))
-THEIR_FINDINGS = 172_492
+SMALL_SHARE = 0.125
 VECTORS = "encoder"  # the paper's are "numberbatch-17.06"
+LEARNED_FROM = ["x1", "x2", "r", "study", "paper"]
 
 # What differs from the models' defaults in every run.
 COMMON: dict[str, Any] = {} if VECTORS == "encoder" else {"vectors": VECTORS}
@@ -29,37 +27,18 @@ def papers_sample(share: float) -> pd.DataFrame:
     return corpus()[corpus()["paper"].isin(papers[: round(share * len(papers))])]
 
 
-def fitted(by: str, share: float = 1.0, **options: Any) -> Any:
+def fitted(by: str, share: float = 1.0, **options: Any) -> corrlib.PaperNetwork:
     """A `PaperNetwork` trained on a split of the corpus, and kept in the user's cache."""
-    findings, settings = papers_sample(share), {"seed": 0} | options | COMMON
-    folder = work_dir(f"paper-network-{by}", run_key(fitted, findings, settings))
-    if not folder.exists():
-        train, validation, _ = corrlib.split(findings, by=by)
-        corrlib.PaperNetwork(**settings).fit(train, validation).save(folder)
-    return corrlib.load_model(folder)
+    train, validation, _ = corrlib.split(papers_sample(share), by=by)
+    return _fit_network(train[LEARNED_FROM], validation[LEARNED_FROM], options)
 
 
 def network(by: str, share: float = 1.0, **options: Any) -> Frames:
-    """A network's `history`, and its `validation` and `test` predictions (r, by row id)."""
-
-    def compute() -> Frames:
-        model = fitted(by, share, **options)
-        _, validation, test = corrlib.split(papers_sample(share), by=by)
-        return {
-            "history": model.history,
-            "validation": _compact(model.predict(validation.set_index("row"))[["r"]]),
-            "test": _compact(model.predict(test.set_index("row"))[["r"]]),
-        }
-
-    words = [by, *([str(share)] if share < 1 else []), *map(str, options.values())]
-    settings = {"by": by, "share": share, "seed": 0} | options | COMMON
-    name = "-".join(["paper-network", *words])
-    return cached(name, compute, findings=corpus(), settings=settings)
-
-
-def shuffled() -> Frames:
-    """The network by row with the paper's plain shuffling, stopped early to save time."""
-    return network("row", batching="shuffle", max_epochs=SHUFFLED_EPOCHS)
+    """A network's `history`, and its `test` predictions (r, by row id)."""
+    train, validation, test = corrlib.split(papers_sample(share), by=by)
+    words = ["paper-network", by, *([str(share)] if share < 1 else []), *options.values()]
+    run = _ask_network("-".join(map(str, words)), train, validation, test, options)
+    return {"history": run["history"], "test": run["answers"].set_axis(pd.Index(test["row"]))}
 
 
 def ten_papers() -> pd.DataFrame:
@@ -100,17 +79,12 @@ def ten_paper_cells() -> pd.DataFrame:
 
 def ten_paper_infill() -> pd.DataFrame:
     """`ten_paper_cells` with the prediction of the network trained by row, as column network."""
-    cells = ten_paper_cells()
-
-    def compute() -> Frames:
-        model, swapped = fitted("row"), cells.assign(x1=cells["x2"], x2=cells["x1"])
-        r = {"forward": model.predict(cells)["r"], "backward": model.predict(swapped)["r"]}
-        return {"cells": _compact(pd.DataFrame(r))}
-
-    settings = {"seed": 0, "cells": len(cells)} | COMMON
-    run = cached("paper-infill", compute, findings=corpus(), settings=settings)
+    cells, (train, validation, _) = ten_paper_cells(), corrlib.split(corpus(), by="row")
+    both_orders = pd.concat([cells, cells.assign(x1=cells["x2"], x2=cells["x1"])])
+    answers = _ask_network("paper-infill", train, validation, both_orders, {})["answers"]
+    forward, backward = np.split(answers["r"].to_numpy(float), 2)
     # The network depends on the order of the names and a table must not, so both orders count.
-    return cells.join(run["cells"]).assign(network=run["cells"].mean(axis=1))
+    return cells.assign(forward=forward, backward=backward, network=(forward + backward) / 2)
 
 
 def untested_pairs(count: int = 5000) -> pd.DataFrame:
@@ -151,36 +125,79 @@ def committee() -> Frames:
 
     `candidates` is in the order of `untested_pairs`, and `examples` in that of `their_examples`.
     """
-    settings = {"seed": 0, "members": 3 if TINY else 50} | COMMON
-
-    def compute() -> Frames:
-        model = corrlib.PaperCommittee(**settings).fit(corpus())
-        members = [
-            member.settings
-            | {"epochs": len(member.history), "val_loss": member.history["val_loss"].min()}
-            | {"cpu_seconds": member.history["cpu_seconds"].max()}
-            for member in model.members()
-        ]
-        pairs = pd.concat({"candidates": untested_pairs(), "examples": their_examples()})
-        answers = model.predict(pairs)[["r", "disagreement"]].astype("float32")
-        asked = {name: answers.loc[name] for name in ("candidates", "examples")}
-        return {"members": pd.DataFrame(members)} | asked
-
-    return cached("paper-committee", compute, findings=corpus(), settings=settings)
+    pairs = pd.concat({"candidates": untested_pairs(), "examples": their_examples()})
+    run = _ask_committee(corpus()[LEARNED_FROM], pairs[["x1", "x2"]])
+    answers = run["answers"].astype(float).set_axis(pairs.index)
+    return {"members": run["members"]} | {
+        name: answers.loc[name] for name in ("candidates", "examples")
+    }
 
 
 def run_all() -> None:
     """Make every stored result of the paper's chapters."""
     for by in ("row", "paper", "year"):
         network(by)
+    network("row", SMALL_SHARE)
+    network("row", SMALL_SHARE, punctuation="delete")
     ten_paper_infill()
     committee()
-    for share in SHARES:
-        network("row", share)
-    for by, share in PUNCTUATION_RUNS:
-        network(by, share, punctuation="delete")
-    shuffled()
+
+
+# The functions below get their findings from their callers. A result then depends on the values
+# that it was given, and not on the code that loaded or chose them.
+
+
+def _fit_network(
+    train: pd.DataFrame, validation: pd.DataFrame, options: dict[str, Any]
+) -> corrlib.PaperNetwork:
+    settings = {"seed": 0} | options | COMMON
+    folder = work_dir("paper-network", run_key(_fit_network, [train, validation], settings))
+    if not folder.exists():
+        corrlib.PaperNetwork(**settings).fit(train, validation).save(folder)
+    return corrlib.PaperNetwork.load(folder)
+
+
+def _fit_committee(findings: pd.DataFrame) -> corrlib.PaperCommittee:
+    settings = {"seed": 0, "members": 3 if TINY else 50} | COMMON
+    folder = work_dir("paper-committee", run_key(_fit_committee, findings, settings))
+    if not folder.exists():
+        unfinished = folder.with_name(f"{folder.name}-members")
+        corrlib.PaperCommittee(checkpoints=unfinished, **settings).fit(findings).save(folder)
+    return corrlib.PaperCommittee.load(folder)
+
+
+def _ask_network(
+    name: str,
+    train: pd.DataFrame,
+    validation: pd.DataFrame,
+    pairs: pd.DataFrame,
+    options: dict[str, Any],
+) -> Frames:
+    train, validation, pairs = train[LEARNED_FROM], validation[LEARNED_FROM], pairs[["x1", "x2"]]
+
+    def compute() -> Frames:
+        model = _fit_network(train, validation, options)
+        return {"history": model.history, "answers": _compact(model.predict(pairs)[["r"]])}
+
+    settings = {"seed": 0} | options | COMMON
+    return cached(name, compute, findings=[train, validation, pairs], settings=settings)
+
+
+def _ask_committee(findings: pd.DataFrame, pairs: pd.DataFrame) -> Frames:
+    def compute() -> Frames:
+        model = _fit_committee(findings)
+        members = [
+            member.settings
+            | {"epochs": len(member.history), "val_loss": member.history["val_loss"].min()}
+            | {"cpu_seconds": member.history["cpu_seconds"].max()}
+            for member in model.members()
+        ]
+        answers = model.predict(pairs)[["r", "disagreement"]]
+        return {"members": pd.DataFrame(members), "answers": _compact(answers)}
+
+    settings = {"seed": 0} | COMMON
+    return cached("paper-committee", compute, findings=[findings, pairs], settings=settings)
 
 
 def _compact(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.round(4).astype("float32")
+    return frame.round(4).astype("float32").reset_index(drop=True)

@@ -1,6 +1,5 @@
 """The committee of Bagrow, Berenberg & Bongard (2018), supplement S4."""
 
-import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -12,18 +11,19 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from corrlib import training
 from corrlib.errors import NOT_TRAINED, CorrlibError, as_count
 from corrlib.findings.frame import Pairs, as_pairs, index_spellings, join_findings
-from corrlib.paper.recipe import Examples, Recipe, grow_tree, hold_out
-from corrlib.paper.trained import Trained
+from corrlib.paper.examples import Examples, PrefixTree, hold_out
+from corrlib.paper.network import Recipe, Trained
 from corrlib.saving.card import read_card, write_card
 from corrlib.saving.folder import read_settings, write_folder
 from corrlib.storage import atomic_path, cache_dir, checksum
 from corrlib.text.vectors import credit
 from corrlib.text.words import Vocabulary
 
-# Raise this when a change to training should outdate the members that are already saved.
-VERSION = 1
+GPU_BATCH = 2048
+"""A GPU would spend most of the supplement's batch of 512 waiting for the next."""
 
 
 def draw_recipe(seed: int, member: int) -> Recipe:
@@ -51,12 +51,13 @@ def draw_rows(count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     return hold_out(rows, rng)
 
 
-def train_member(recipe: Recipe, examples: Examples) -> Trained:
+def train_member(recipe: Recipe, examples: Examples, suit_device: bool) -> Trained:
     """One task. It touches no file, so its worker may be on another machine."""
-    import keras
-
-    member = Trained.fit(recipe, examples, *draw_rows(len(examples.r), recipe.seed), progress=False)
-    keras.backend.clear_session()  # or the backend keeps every member's graph
+    if suit_device:
+        size = training.batch_size(cpu=recipe.batch_size, gpu=GPU_BATCH)
+        recipe = replace(recipe, batch_size=size)
+    member = Trained.fit(recipe, examples, *draw_rows(len(examples.r), recipe.seed), label=None)
+    training.import_keras().backend.clear_session()  # or the backend keeps every member's graph
     return member
 
 
@@ -64,8 +65,8 @@ class PaperCommittee:
     """The paper's committee: small recurrent networks, each trained on a bootstrap replicate.
 
     Members are independent joblib tasks. Each is saved as it finishes, so a second call of `fit`
-    on the same findings resumes, and only one member is in memory at a time. To train on a Dask
-    cluster, call `fit` inside ``joblib.parallel_config(backend="dask")``.
+    on the same findings resumes. To train on a Dask cluster, call `fit` inside
+    ``joblib.parallel_config(backend="dask")``.
 
     Parameters
     ----------
@@ -81,6 +82,7 @@ class PaperCommittee:
         As for `PaperNetwork`.
     **settings
         Settings of `PaperNetwork` to fix for all members, such as ``max_epochs`` or ``batching``.
+        Unless ``batch_size`` is fixed, it is the paper's 512 on a processor and 2,048 on a GPU.
     """
 
     def __init__(
@@ -98,7 +100,8 @@ class PaperCommittee:
         self.recipes = [replace(draw_recipe(seed, k), **settings) for k in range(members)]
         self.vocabulary, self.n_jobs = Vocabulary(vectors, punctuation), n_jobs
         self.checkpoints = Path(checkpoints or cache_dir() / "committees").expanduser().resolve()
-        self._files: dict[Path, str] = {}
+        self._suit_device = "batch_size" not in settings
+        self._members: list[Trained] = []
 
     def fit(self, train: pd.DataFrame, validation: pd.DataFrame | None = None) -> Self:
         """Train the members that are not saved yet.
@@ -107,33 +110,48 @@ class PaperCommittee:
         """
         findings = join_findings(train, validation)
         examples = Examples.of(findings, self.vocabulary)
-        # What the members learn from. The vectors' last digits vary between runs and machines.
-        words = (self.vocabulary.source, self.vocabulary.punctuation, examples.tree.table.shape[1])
-        rows = pd.util.hash_pandas_object(findings[["x1", "x2", "r"]], index=False).to_numpy()
-        folder = self.checkpoints / joblib.hash((VERSION, words, rows, examples.studies))
-        paths = {recipe: folder / f"{joblib.hash(repr(recipe))}.npz" for recipe in self.recipes}
-        missing = [recipe for recipe, path in paths.items() if not _is_sound(path)]
-        parallel = joblib.Parallel(self.n_jobs, batch_size=1, return_as="generator_unordered")
-        finished = parallel(joblib.delayed(train_member)(recipe, examples) for recipe in missing)
-        done = len(paths) - len(missing)
+        folder = self.checkpoints / self._fingerprint(findings, examples)
+        paths = {each.seed: folder / f"{joblib.hash(repr(each))}.npz" for each in self.recipes}
+        members = {seed: member for seed, path in paths.items() if (member := _reopen(path))}
+        tasks = [
+            joblib.delayed(train_member)(recipe, examples, self._suit_device)
+            for recipe in self.recipes
+            if recipe.seed not in members
+        ]
+        finished = joblib.Parallel(self.n_jobs, batch_size=1, return_as="generator_unordered")(
+            tasks
+        )
+        done = len(members)
         for member in tqdm(finished, "Training members", len(paths), initial=done, disable=None):
-            with atomic_path(paths[member.recipe]) as staged:
+            members[member.recipe.seed] = member
+            with atomic_path(paths[member.recipe.seed]) as staged:
                 member.save(staged)
-        self._files = {path: checksum(path) for path in paths.values()}
+        self._members = [members[recipe.seed] for recipe in self.recipes]
         self.card = write_card(type(self), findings, credit=credit(self.vocabulary.source))
         return self
 
+    def _fingerprint(self, findings: pd.DataFrame, examples: Examples) -> str:
+        """A digest of the code, the batches and the data that members learn from."""
+        code = [*sorted(Path(__file__).parent.glob("*.py")), Path(training.__file__)]
+        # The vectors' last digits vary between runs and machines, so their source stands for them.
+        words = (self.vocabulary.source, self.vocabulary.punctuation, examples.tree.table.shape[1])
+        rows = pd.util.hash_pandas_object(findings[["x1", "x2", "r"]], index=False).to_numpy()
+        return joblib.hash(
+            ([*map(checksum, code)], self._suit_device, words, rows, examples.studies)
+        )
+
     def members(self) -> Iterator[Trained]:
-        """Read the members from disk, one at a time."""
-        return map(Trained.load, self._paths())
+        """The trained members, each with its ``settings``, ``weights`` and ``history``."""
+        if not self._members:
+            raise CorrlibError(NOT_TRAINED)
+        return iter(self._members)
 
     def predict_members(self, pairs: Pairs) -> np.ndarray:
         """Each member's prediction, shape (members, pairs). A linear output can pass 1."""
         members, (names, ends) = self.members(), index_spellings(as_pairs(pairs))
-        tree = grow_tree(names.tolist(), self.vocabulary)
-        bar = tqdm(members, "Asking members", len(self._files), leave=False, disable=None)
-        networks = (member.network for member in bar)
-        return np.array([each.compare_pairs(each.encode_names(tree), ends.T) for each in networks])
+        tree = PrefixTree.of(names.tolist(), self.vocabulary)
+        bar = tqdm(members, "Asking members", len(self.recipes), leave=False, disable=None)
+        return np.array([member.compare(member.encode(tree), ends) for member in bar])
 
     def predict(self, pairs: Pairs) -> pd.DataFrame:
         """Return x1, x2, the members' mean (r, kept within -1 to 1) and their disagreement.
@@ -146,39 +164,27 @@ class PaperCommittee:
 
     def save(self, folder: str | Path) -> None:
         """Write the model as a folder that `load_model` opens."""
-        paths = self._paths()
-        with write_folder(
-            folder, type(self).__name__, {"members": len(paths)}, self.card
-        ) as staged:
+        members, settings = self.members(), {"members": len(self.recipes)}
+        with write_folder(folder, type(self).__name__, settings, self.card) as staged:
             self.vocabulary.save(staged / "words.npz")
-            for k, path in enumerate(paths):
-                shutil.copyfile(path, staged / f"member-{k}.npz")
+            for k, member in enumerate(members):
+                member.save(staged / f"member-{k}.npz")
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
-        """Open a saved committee. Its members stay in the folder until they are asked."""
-        folder = Path(folder).resolve()
+        """Open a saved committee."""
+        folder = Path(folder)
         model = cls(**read_settings(folder))
         model.vocabulary, model.card = Vocabulary.load(folder / "words.npz"), read_card(folder)
-        paths = [folder / f"member-{k}.npz" for k in range(len(model.recipes))]
-        model._files = {path: checksum(path) for path in paths}
-        model.recipes = [member.recipe for member in model.members()]
+        count = len(model.recipes)
+        model._members = [Trained.load(folder / f"member-{k}.npz") for k in range(count)]
+        model.recipes = [member.recipe for member in model._members]
         return model
 
-    def _paths(self) -> list[Path]:
-        if not self._files:
-            raise CorrlibError(NOT_TRAINED)
-        for path, expected in self._files.items():
-            if not path.is_file() or checksum(path) != expected:
-                raise CorrlibError(
-                    f"The member {path} is missing or has changed. Fit or load the model again."
-                )
-        return list(self._files)
 
-
-def _is_sound(path: Path) -> bool:
+def _reopen(path: Path) -> Trained | None:
+    """A member that an earlier run saved, or None if its file is absent or damaged."""
     try:
-        Trained.load(path)
+        return Trained.load(path)
     except (OSError, ValueError, EOFError, KeyError, BadZipFile):
-        return False
-    return True
+        return None
