@@ -171,6 +171,15 @@ def test_the_command_passes_options_on_and_marks_warnings(tmp_path):
 
 
 def test_files_of_one_name_are_different_studies(tmp_path):
-    (tmp_path / path(3).name).write_bytes(path(3).read_bytes())
-    files = [path(3), tmp_path / path(3).name, path(2), Path(os.path.relpath(path(3)))]
+    (tmp_path / path(3).name).write_bytes(path(30).read_bytes())
+    files = [path(3), tmp_path / path(3).name, TABLES / "expected_sample_b.csv"]
     assert list(read_files(files, {})["study"].value_counts(dropna=False)) == [10, 10, 10]
+
+
+def test_a_file_given_twice_counts_once(tmp_path, capsys):
+    (tmp_path / "copy.txt").write_bytes(path(4).read_bytes())
+    files = [path(4), tmp_path / "copy.txt", Path(os.path.relpath(path(4))), path(12)]
+    assert pairs_of(read_files(files, {})) == EXPECTED
+    assert capsys.readouterr().err.count("so they count once") == 3
+    assert pairs_of(both := read_findings(files)) == EXPECTED
+    assert "copy.txt: It holds the same findings as" in notes(both)

@@ -90,7 +90,7 @@ def test_arbitrary_bytes(tmp_path_factory, example, place, junk, cut):
         (b"", "is empty"),
         (b"\xef\xbb\xbf \r\n", "is empty"),
         (random.Random(0).randbytes(5000), "not a table in plain text"),
-        (b"%PDF-1.7\nage,pay", "not a table in plain text"),
+        (b"%PDF-1.7\nage,pay", "is a PDF"),
         (b"PK\x03\x04 cut short", "cannot be opened"),
         (b"PAR1 cut short", "cannot be opened"),
         (b"x" * 200_000, "cannot be divided into cells"),

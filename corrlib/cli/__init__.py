@@ -27,7 +27,7 @@ for command in (
     predict.train,
     predict.tune,
 ):
-    app.command()(command)
+    app.command(cls=read.Command)(command)
 
 
 def main() -> None:

@@ -3,15 +3,15 @@
 import csv as delimited
 import functools
 import inspect
-import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from corrlib.cli.common import CsvOption, note, print_table
-from corrlib.errors import CorrlibError, CorrlibWarning
+from corrlib.errors import CorrlibError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,18 +41,29 @@ def _reading(
         int | None, typer.Option("--n", help="The sample size, where the file gives none.")
     ] = None,
     sheet: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Read only this sheet of a workbook.")
+        str | None,
+        typer.Option(metavar="NAME", help="Read only this sheet, R object or table's number."),
     ] = None,
     column: Annotated[
         list[str] | None,
         typer.Option(metavar="ROLE=HEADING", help="A list's column, as in r=ES. May be repeated."),
     ] = None,
+    pair: Annotated[
+        tuple[str, str] | None,
+        typer.Option(
+            metavar="A [B]",
+            help="The variables of a sheet about one relation, or the one that a list lacks.",
+        ),
+    ] = None,
+    raw: Annotated[
+        bool, typer.Option("--raw", help="Each row is a person: compute the correlations.")
+    ] = False,
 ) -> Reading:
     """The reading options as typed, turned into the arguments of `read_findings`."""
     from corrlib.reading import read_names
 
     listed = None
-    if names is not None and len(names) < 250 and Path(names).is_file():
+    if names is not None and _is_file(names):
         listed = read_names(names)
     elif names is not None:
         listed = next(delimited.reader([names.replace("\n", ",")], skipinitialspace=True))
@@ -67,7 +78,24 @@ def _reading(
         "n": n,
         "sheet": sheet,
         "columns": dict(given.split("=", 1) for given in column or []),
+        "pair": pair and [name for name in pair if name],
+        "raw": raw,
     }
+
+
+def _is_file(typed: str) -> bool:
+    return len(typed) < 250 and Path(typed).is_file()
+
+
+class Command(TyperCommand):
+    """A command on which ``--pair`` may have one name. Typer alone always wants two."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if "--pair" in args[:-1]:
+            second = args.index("--pair") + 2
+            if second == len(args) or args[second].startswith("--") or _is_file(args[second]):
+                args = [*args[:second], "", *args[second:]]
+        return super().parse_args(ctx, args)
 
 
 def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -90,32 +118,19 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def read_files(paths: Sequence[Path], reading: Reading) -> "pd.DataFrame":
     """Read findings from files, saying on standard error how. No two files share a study."""
-    import pandas as pd
+    from corrlib.reading import Options, read_with_notes
 
-    from corrlib.reading import read_findings
-
-    paths = list({path.resolve(): path for path in paths}.values())
-    frames, seen = [], set[str]()
-    for path in paths:
-        with warnings.catch_warnings(record=True, action="always", category=CorrlibWarning) as told:
-            frame = read_findings(path, **reading)
-        note(f"{path}:")
-        for text in frame.attrs.pop("notes"):
-            serious = any(
-                str(warning.message).endswith(text.split(": ", 1)[-1]) for warning in told
-            )
-            note(f"  {'Warning: ' * serious}{text}")
-        if len(paths) > 1:
-            study = frame["study"].astype("str")
-            frame["study"] = study.mask(study.isin(seen), f"{path}: " + study).fillna(str(path))
-            seen.update(frame["study"].unique())
-        frames.append(frame)
-    return pd.concat(frames, ignore_index=True)
+    findings, reports = read_with_notes(paths, Options(**reading))
+    for where, notes in reports:
+        note(f"{where}:")
+        for told in notes:
+            note(f"  {'Warning: ' * told.warning}{told}")
+    return findings
 
 
 @with_reading_options
 def read(
-    file: Annotated[Path, typer.Argument(help="A list of pairs or a square table.")],
+    file: Annotated[Path, typer.Argument(help="A table, coding sheet, document or data file.")],
     csv: CsvOption = False,
     *,
     reading: Reading,

@@ -1,17 +1,31 @@
 """Users' files, read as they were saved.
 
-`loading` (with `separators`) turns any file into a `sheet` of text, and `cells` says what one cell
-means. A sheet is one of two kinds, which `findings` joins:
+Five stages follow one another. Each returns a frozen result, and may only add notes to a `Log`.
 
-- A long list, one pair a row: `headings` finds its columns, and `lists` takes its findings.
-- A square table: `layout` (or `bare`) finds its headers and `labels`, `rows` and `columns` find its
-  variables, and `table` arranges the cells by variable. `slips` checks them, `triangles`,
-  `diagonal` and `captions` say what they are, and `square` takes the findings.
+=========  ==================  =======================================================
+Stage      Result              Modules
+=========  ==================  =======================================================
+Load       `Grid`              `loading`, with `text` and `documents`
+Classify   `Cells`, `Caption`  `cells`
+Assign     `Header` of a list  `headings`
+roles      or a `Square`       `layout`, then `variables`, then `squares`
+Build      DataFrame           `lists` from a `Header`, `triangles` from a `Square`
+Check      `Note`              `findings`, which also runs the stages
+=========  ==================  =======================================================
 
-`names` reads the files that have no r.
+`records` holds what all the stages share, and `names` reads the files that have no r.
 """
 
-from corrlib.reading.findings import read_findings
+from corrlib.reading.findings import read_findings, read_with_notes
 from corrlib.reading.names import read_names, read_pairs, read_rows
+from corrlib.reading.records import Note, Options
 
-__all__ = ["read_findings", "read_names", "read_pairs", "read_rows"]
+__all__ = [
+    "Note",
+    "Options",
+    "read_findings",
+    "read_names",
+    "read_pairs",
+    "read_rows",
+    "read_with_notes",
+]

@@ -1,19 +1,21 @@
-"""What one cell says: a number as journals print them, a gap, or the name of a statistic."""
+"""What text says: a cell's number, gap or statistic, and what a caption tells of its table."""
 
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-Cells: TypeAlias = np.ndarray | pd.Series
+from corrlib.reading.records import Grid, Log, frozen, listing, option
 
 _DIGITS = r"(?:\d{1,3}(?:[, '’]\d{3})+\.\d+|\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?"
 # Stars, daggers and footnote letters; then an interval, p or n in brackets.
 _AFTER = r"(?: ?(?:[*∗⁎⋆✱†‡§#^]|\+$|n\.?s\.?)|(?:,|(?<=\d\d) )?[a-d](?![a-z]))*"
-_BESIDE = rf"(?: ?[(\[][^a-z]*[pnse]*[^a-z]*[)\]]{_AFTER})?(?:,? p ?[<=>] ?[\d.,]+)?"
+_BESIDE = rf"(?: ?[(\[][^a-z]*[pnse]*[^a-z]*[)\]]{_AFTER})?(?:,? p ?[<=>] ?[\d.,]+| ?± ?[\d.,]+)?"
 _PLAIN = re.compile(r"-?[0-9]{0,30}\.?[0-9]{1,30}")
 _NUMBER = re.compile(rf"\**([-+]?) ?({_DIGITS}){_AFTER}{_BESIDE}")
 _BRACKETED = re.compile(rf"(?:[(\[]|[αω] ?= ?)({_DIGITS})[)\]]?{_AFTER}")
@@ -31,7 +33,8 @@ _STATISTICS = {
     "sd": r"sds?|s d|(std|st|standard) ?dev(iations?)?|σ|standardabweichung",
     "reliability": r"((cronbach|mcdonald)( ?s)? |coefficient )?(alphas?|α|omega|ω)( coefficient)?"
     r"|reliabilit(y|ies)( (alpha|α))?|cronbach.*|rel|rxx|internal consistency",
-    "other": r"sig( [12] \w+)?|signifi\w+ [12] \w+|p|p ?values?|se"
+    "other": r"sig( [12] \w+)?|signifi\w+ [12] \w+|se"
+    r"|(adj(usted)? ?)?p( ?(val(ue)?s?|adj(ust(ed)?)?|holm|fdr|unc|corr|bonf\w*))?"
     r"|([\d ]+)?(ci|confidence interval)( \w+)?|(lower|upper) [\d ]+ci"
     r"|mode|mdn|median|min(imum)?|max(imum)?|min max"
     r"|((possible|observed|scale|score) )?range"
@@ -42,6 +45,14 @@ _STATISTICS = {
     "rank": r"(spearman|kendall)( ?s)?( rho| tau( b)?| correlation)?",
 }
 _STATISTIC = re.compile("|".join(f"(?P<{kind}>{words})" for kind, words in _STATISTICS.items()))
+
+_COUNT = r"\d{1,3}(?:[,. ]\d{3})+(?!\d)|\d+"
+SAMPLE_SIZE = re.compile(
+    r"\b(?P<symbol>[Nn](?:['’]?s)?|[Ss]ample sizes?|[Oo]bs(?:ervations)?)"
+    r"(?: ?[=:] ?| (?:is|was) | (?:rang|var)\w+ (?:from|between) )"
+    rf"(?P<n>{_COUNT})(?: ?(?:[-–—]|to|and) ?(?P<to>{_COUNT}))?"
+)
+SIDE = re.compile(r"\b(?:(?P<lower>below|lower|under)|(?P<upper>above|upper))\b(?! [.\d])", re.I)
 
 
 def _plain(cell: str) -> str:
@@ -85,7 +96,7 @@ def sample_size(cell: str, decimal: str) -> float:
     return amount(cell, "none") if size < 10 and size % 1 else size
 
 
-def decimal_mark(correlations: Cells) -> str:
+def decimal_mark(correlations: np.ndarray) -> str:
     """The decimal mark of a table, as its correlations show it."""
     sample = [re.sub(r"[(\[].*", "", cell) for cell in correlations[:2000]]
     return max(".,", key=lambda mark: sum(mark in cell for cell in sample))
@@ -112,15 +123,25 @@ def statistic(cell: str) -> str:
     return str(found.lastgroup) if found else ""
 
 
-def each(read: Callable[[str], Any], cells: Cells, dtype: type = float) -> np.ndarray:
+def each(read: Callable[[str], Any], cells: np.ndarray, dtype: type = float) -> np.ndarray:
     """Apply a function of one cell to an array or a column, once for each distinct cell."""
-    codes, distinct = pd.factorize(cells.ravel() if isinstance(cells, np.ndarray) else cells)
+    codes, distinct = pd.factorize(cells.ravel())
     return np.array([*map(read, distinct.tolist())], dtype=dtype)[codes].reshape(cells.shape)
 
 
-def numbers(cells: Cells) -> np.ndarray:
+def numbers(cells: np.ndarray) -> np.ndarray:
     """`number` for each cell."""
     return each(number, cells)
+
+
+def column_numbers(grid: Grid, codes: np.ndarray) -> np.ndarray:
+    """`number` for a long column of a grid. Arrow converts the plain numbers."""
+    places, distinct = pd.factorize(codes)
+    text = grid.texts.take(distinct)
+    plain = pc.if_else(pc.match_substring_regex(text, f"^{_PLAIN.pattern}$"), text, None)
+    values = plain.cast("float64").to_numpy(zero_copy_only=False, writable=True)
+    values[np.isnan(values)] = grid.each(number, distinct[np.isnan(values)])
+    return values[places]
 
 
 def hidden_minus(unreadable: Iterable[str], r: np.ndarray | pd.Series) -> str:
@@ -134,6 +155,117 @@ def hidden_minus(unreadable: Iterable[str], r: np.ndarray | pd.Series) -> str:
     return f"{found} stands in place of a correlation. If it is negative, give it a minus sign."
 
 
-def looks_diagonal(cells: np.ndarray) -> np.ndarray:
-    """Which cells hold what only a diagonal would: 1, a dash, nothing, or a bracketed number."""
-    return (numbers(cells) == 1) | each(is_gap, cells, bool) | np.isfinite(each(bracketed, cells))
+@dataclass(frozen=True)
+class Cells:
+    """Classified cells, in read-only arrays of one shape. Indexing takes the same part of each."""
+
+    text: np.ndarray
+    value: np.ndarray  # NaN for a cell that is no number
+    word: np.ndarray  # whether it could be a name
+    statistic: np.ndarray  # the one that it names, or ""
+
+    def __getitem__(self, part: Any) -> "Cells":
+        return Cells(*(frozen(array[part]) for array in vars(self).values()))
+
+    def __len__(self) -> int:
+        return len(self.text)
+
+    @property
+    def filled(self) -> np.ndarray:
+        return self.text != ""
+
+    @property
+    def numeric(self) -> np.ndarray:
+        return np.isfinite(self.value)
+
+    @property
+    def like_diagonal(self) -> np.ndarray:
+        """Which cells hold what only a diagonal would: 1, a gap, or a number in brackets."""
+        in_brackets = np.isfinite(each(bracketed, self.text))
+        return (self.value == 1) | each(is_gap, self.text, bool) | in_brackets
+
+    def without(self, part: Any) -> "Cells":
+        """A copy in which some cells are empty."""
+        arrays = [array.copy() for array in vars(self).values()]
+        for array, empty in zip(arrays, ("", np.nan, False, ""), strict=True):
+            array[part] = empty
+        return Cells(*map(frozen, arrays))
+
+
+def classify(text: np.ndarray) -> Cells:
+    """Say what each cell is."""
+    codes, distinct = pd.factorize(text.ravel())
+    value = np.array([*map(number, distinct)], dtype=float)
+    word, named = np.zeros(len(value), bool), np.full(len(value), "", object)
+    other = np.isnan(value)
+    word[other], named[other] = [*map(is_word, distinct[other])], [*map(statistic, distinct[other])]
+    return Cells(distinct, value, word, named)[codes.reshape(text.shape)]
+
+
+def says(pattern: str, text: str) -> bool:
+    """Whether the text matches a pattern, in any letter case."""
+    return bool(re.search(pattern, text, re.IGNORECASE))
+
+
+@dataclass(frozen=True)
+class Caption:
+    """What a table's title and notes say about its numbers."""
+
+    sizes: tuple[re.Match[str], ...]  # each "N = 212"
+    sides: str  # the sentences about what stands above and below the diagonal
+    correlations: bool
+    rectangle: bool  # of some variables with others
+    unusual: str  # "partial" or "rank", for correlations that are not plain Pearson's
+    decimals_omitted: bool
+    diagonal: bool  # it mentions the diagonal
+    alphas: bool
+    variances: bool
+    roots: bool  # SDs or the roots of AVE are on the diagonal
+
+
+def parse_caption(text: str) -> Caption:
+    """Read a table's title and notes."""
+    text = " ".join(text.split())[:10_000]
+    gone = "(omit|remov|dropp|suppress|without|left out)"
+    alphas = "(alpha|α|reliabilit|consistenc)"
+    roots = r"\b(deviations?|SDs?|square roots?|AVEs?)\b"
+    sides = " ".join(filter(SIDE.search, re.split(r"(?<=\.) (?=[A-Z*])", text)))
+    rank = says("spearman|kendall", text) and not says("pearson", text)
+    partial = says("partial correlation|control variables ", text) and not says("zero.order", text)
+    return Caption(
+        sizes=tuple(SAMPLE_SIZE.finditer(text)),
+        sides=sides if says("diagonal|triangle", text) else "",
+        correlations=says("correlat", text),
+        rectangle=says("correlations? (between|of|with)", text),
+        unusual="rank" if rank else "partial" if partial else "",
+        decimals_omitted=says(
+            rf"decimal[^.]{{,40}}{gone}|{gone}[^.]{{,20}}decimal|(multiplied by|[×x]) ?100", text
+        ),
+        diagonal=says("diagonal", text),
+        alphas=says(alphas, text),
+        variances=says(r"covarian|(?<!shared )\bvariances?\b(?! extracted| explained)", text)
+        and not says(f"{alphas}[^.;]*diagonal|diagonal[^.;]*{alphas}", text),
+        roots=says(rf"{roots}[^.;]{{,60}} (on|in|along) the (main )?diagonal", text)
+        or says(rf"(?<!above the )(?<!below the )diagonal[^.;]{{,40}}{roots}", text),
+    )
+
+
+def stated_size(caption: Caption, log: Log) -> float:
+    """The sample size that a caption gives, or NaN if it gives none or several."""
+    # By convention N is the whole sample, and n a part of it.
+    found = [match for match in caption.sizes if match["symbol"][0] == "N"] or caption.sizes
+    sizes = {size_of(match) for match in found}
+    if len(sizes) > 1 and log.options.n is None:
+        log.warn(
+            f"The notes give several sample sizes ({listing(match[0] for match in found)}), so n "
+            f"is missing. Give it with {option('n', int(min(sizes)))}."
+        )
+    if len(sizes) != 1 or min(sizes) < 2:
+        return np.nan
+    log.note(f"n is {min(sizes):,.0f}, from {found[0][0]!r}.")
+    return min(sizes)
+
+
+def size_of(match: re.Match[str]) -> float:
+    """The number in a match of `SAMPLE_SIZE`, or the lower end of its range."""
+    return min(amount(count, "none") for count in (match["n"], match["to"] or match["n"]))

@@ -1,239 +1,320 @@
-"""The parts of a square table: its caption, header, labels, descriptives and correlations."""
+"""The parts of a square table: its labels with their numbering, its headers and its captions."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
-import pandas as pd
 
-from corrlib.reading.captions import says
-from corrlib.reading.cells import each, is_word, numbers, statistic
-from corrlib.reading.labels import Lookup, is_count, reference, split_numbering
-from corrlib.reading.loading import MAX_SQUARE_ROWS
-from corrlib.reading.sheet import NoTable, Sheet, option
+from corrlib.reading.cells import Cells, classify, each, is_word, says, statistic
+from corrlib.reading.records import MAX_SQUARE_ROWS, Log, NoTable, option
 
 MAX_VARIABLES = 2_000
 _NOTE = re.compile(
-    r"(?i)notes?[.:]|[*†‡]+\S* \S+ \S.*[^*]$|\W*(ns?|p) ?[=<]|table \w{,3}\d|source:"
+    r"(?i)notes?[.:]|[*†‡]+\S* \S+ \S.*[^*]$|\W*(ns?|p) ?[=<]|table \w{,3}\d|source:|\$\S|a\. \w+ ="
 )
-_NOT_R = re.compile(r"(?i)(p|n|p.?values?|probability values|significance|sample sizes?):?")
-_STARTS_WITH_1 = re.compile(r"\(?1[.)]? \w")
+_NOT_R = re.compile(
+    r"(?i)\$?(p|n|p.?values?|probability values|significance|sample sizes?)( ?[:(].*)?"
+)
 _FOOTNOTE = re.compile("(?<=.) ?[ªʰ-ʸᵃ-ᵛᶜ†‡]+$")
+_UNIT = r"(?:second|minute|hour|day|week|month|year|item)s?\b"  # "1 year turnover" is a name
+_MARK = rf"\d{{1,4}}(?=[.):\]]| (?!{_UNIT}))|\d{{1,3}}[a-z](?=[.)] )|[A-Za-z](?=[.)] )"
+_NUMBERED = re.compile(rf"[(\[]?({_MARK})[.):\]]* ?(?:[-–] )?(.*\w.*)")
+_REFERENCE = re.compile(r"[(\[]?(?:[VXvx]\.?|-(?!0))?(\d{1,4})(?:[.,]0*)?[)\]]?")
 
 
-@dataclass
+def reference(cell: str) -> str:
+    """The number in a heading such as ``3``, ``(3)``, Excel's ``-3`` or R's ``X3``, or ""."""
+    found = _REFERENCE.fullmatch(cell)
+    return str(int(found[1])) if found else ""
+
+
+def split_numbering(labels: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Each label's number or letter ("" if it has none), and the label without it.
+
+    Numbers count only as a series, and without punctuation only as one from 1. So "360 degree
+    feedback" keeps its name, and so do "2018 sales" and "2019 sales".
+    """
+    found = [_NUMBERED.fullmatch(label) for label in labels]
+    marks = [match[1].lstrip("0").lower() if match else "" for match in found]
+    ranks = [int(re.sub(r"\D", "", mark) or ord(mark) - 96) if mark else -9 for mark in marks]
+    taken = set(ranks)
+    in_series = [bool(taken & {rank - 2, rank - 1, rank + 1, rank + 2}) for rank in ranks]
+    series = list(compress(ranks, in_series))
+    bare = all(re.match(r"\d+ ", label) for label in compress(labels, in_series))
+    if len(series) < 2 or (np.diff(series) == 1).mean() < 0.5 or (bare and min(series) > 2):
+        return [""] * len(labels), list(labels)
+    pairs = [
+        (mark, match[2]) if match and counts else ("", label)
+        for label, match, mark, counts in zip(labels, found, marks, in_series, strict=True)
+    ]
+    return [mark for mark, _ in pairs], [name for _, name in pairs]
+
+
+class Lookup:
+    """Finds the label that a heading repeats, in any spelling or by its short form."""
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        found: list[dict[str, set[int]]] = [{}, {}, {}, {}]
+        first = {label: place for place, label in reversed(list(enumerate(labels))) if label}
+        for label, place in first.items():
+            found[0][label] = {place}
+            short = re.fullmatch(r"(.+?) ?\(([^\W\d]\w{,11})\)", label)
+            for form in [label, *(short.groups() if short else ())]:
+                for places, key in zip(found[1:], _spellings(form), strict=True):
+                    places.setdefault(key, set()).add(place)
+        self._places = [{key: min(x) for key, x in part.items() if len(x) == 1} for part in found]
+
+    def find(self, heading: str) -> int:
+        """The place of the one label that fits, or -1."""
+        numbered = _NUMBERED.fullmatch(re.sub(r"^X(?=\d)", "", heading))
+        for form in [heading, *([numbered[2]] if numbered else [])] if heading else []:
+            for places, key in zip(self._places, [form, *_spellings(form)], strict=True):
+                if key in places:
+                    return places[key]
+        return -1
+
+
+def _spellings(name: str) -> list[str]:
+    """Ways to write a name, strictest first. R writes "Job autonomy" as Job.autonomy."""
+    folded = name.casefold()
+    return [name, "".join(folded.split()), re.sub(r"[\W_]+", "", folded) or name]
+
+
+@dataclass(frozen=True)
 class Block:
-    """The rows under one header. A sheet has several if it stacks tables or continues one."""
+    """The rows under one header. A grid has several if it stacks tables or continues one."""
 
-    sheet: Sheet
-    header: np.ndarray
-    rows: np.ndarray  # their places in the sheet
-    cells: np.ndarray  # without the labels, their numbers and the names of statistics
-    labels: list[str]
-    marks: list[str]  # each row's number, or ""
-    kinds: list[str]  # the statistic in each row, where a column names it (SPSS, jamovi)
-    caption: str = ""
-
-    def __post_init__(self) -> None:
-        self.values = numbers(self.cells)
-        self.headed = each(statistic, self.header, object)  # the statistic in each column, or ""
-        small = ~(np.abs(self.values) > 1).any(axis=0)
-        self.headed[(self.headed == "n") & small] = ""  # this N is neuroticism
+    header: Cells
+    body: Cells  # without the labels, their numbers and the names of statistics
+    rows: np.ndarray  # their places in the grid
+    labels: Sequence[str]
+    marks: Sequence[str]  # each row's number, or ""
+    kinds: Sequence[str]  # the statistic in each row, where a column names it (SPSS, jamovi)
+    caption: str
 
 
-def find_blocks(sheet: Sheet) -> list[Block]:
-    """Find the column of labels, then divide the sheet at its headers. No labels, no blocks."""
-    if len(sheet.codes) > MAX_SQUARE_ROWS or sheet.codes.shape[1] > MAX_VARIABLES + 20:
-        raise NoTable(
-            f"{sheet.where} has no columns x1, x2 and r, and is too large for a square table "
-            f"({MAX_VARIABLES:,} variables). Name a list's columns with "
-            f"{option('columns', {'x1': 'A', 'x2': 'B', 'r': 'C'})}."
-        )
-    if sheet.cells.shape[1] < 2 or not np.isfinite(numbers(sheet.cells)).any():
-        raise sheet.no_table()
-    label = _label_column(sheet.cells)
-    if label is None:
-        return []
-    if sheet.options.names:
-        sheet.note("The table has its own names, so those given were not used.")
-    remarks = np.array([_is_remark(row, label) for row in sheet.cells])
-    cells = each(lambda cell: _FOOTNOTE.sub("", cell), sheet.cells, object)
-    cells[remarks] = ""
-    kinds, full = _row_kinds(cells, label), list(cells[:, label])
+def find_blocks(log: Log) -> list[Block]:
+    """Find the column of labels, then divide the grid at its headers."""
+    grid = log.grid
+    if len(grid.codes) > MAX_SQUARE_ROWS or grid.codes.shape[1] > MAX_VARIABLES + 20:
+        raise NoTable(f"It is too large for a square table ({MAX_VARIABLES:,} variables).")
+    whole = classify(each(lambda cell: _FOOTNOTE.sub("", cell), grid.cells, object))
+    if grid.codes.shape[1] < 2 or not whole.numeric.any():
+        raise NoTable
+    if (label := _label_column(whole)) is None:
+        return _bare_blocks(whole, log)
+    remarks = np.array([_is_remark(whole[row], label) for row in range(len(whole))])
+    cells, kinds = _take_kinds(whole.without(remarks), label)
+    full = list(cells.text[:, label])
     marks, labels = split_numbering(full)
-    cells[:, label] = ""
+    cells = cells.without(np.s_[:, label])
     headers = _header_rows(cells, full, labels, marks)
     if not any(marks):
-        marks = _number_column(cells, label, headers)
-    blocks: list[Block] = []
+        cells, marks = _take_numbers(cells, label, headers)
+    parts = []  # the upper line of a header on two lines has no numbers under it
     for header, end in zip(headers, [*headers[1:], len(cells)], strict=True):
-        part = slice(header + 1, end)
-        if not np.isfinite(numbers(cells[part])).any():
-            continue  # the upper line of a header on two lines
+        parts += [slice(header + 1, end)] * bool(cells[header + 1 : end].numeric.any())
+    if not parts:
+        raise NoTable
+    blocks = []
+    for part, caption in zip(parts, _captions(whole, cells, parts, remarks), strict=True):
+        header = part.start - 1
         # A lone "N" above a header may also be the last row of the table before.
-        title = "" if kinds[header - 1] else "".join(sheet.cells[header - 1])
-        again = blocks and {*sheet.cells[header]} == {*sheet.cells[blocks[0].rows[0] - 1]}
-        if again and _NOT_R.fullmatch(title) and title not in cells[header]:
-            sheet.note(f"The table under {title!r} holds no correlations, and was skipped.")
+        title = "" if kinds[header - 1] else " ".join(filter(None, whole.text[header - 1]))
+        again = blocks and {*whole.text[header]} == {*whole.text[parts[0].start - 1]}
+        if again and _NOT_R.fullmatch(title) and title not in cells.text[header]:
+            log.note(f"The table under {title!r} holds no correlations, and was skipped.")
             continue
-        headings = _headings(cells[:end], header, full[header], labels[part])
-        rows = np.arange(header + 1, end)
+        headings = classify(_headings(cells[: part.stop], header, full[header], labels[part]))
+        rows, caption = np.arange(part.start, part.stop), f"{grid.caption} {caption}"
         blocks.append(
-            Block(sheet, headings, rows, cells[part], labels[part], marks[part], kinds[part])
+            Block(headings, cells[part], rows, labels[part], marks[part], kinds[part], caption)
         )
-    if not blocks:
-        raise sheet.no_table()
-    _share_captions(sheet, blocks, remarks)
     return blocks
 
 
-def _label_column(cells: np.ndarray) -> int | None:
+def _label_column(cells: Cells) -> int | None:
     """The first column that is about as rich in distinct words as any."""
-    scores = []
     # A row with one cell may be a title, unless it is numbered.
-    shared = cells[
-        ((cells != "").sum(axis=1) > 1) | each(_STARTS_WITH_1.match, cells, bool).any(axis=1)
-    ]
-    for column in shared.T:
-        words = [x for x in pd.unique(column) if is_word(x) and not _NOTE.match(x)]
-        words = [x for x in words if len(x) == 1 or not statistic(x)]
+    numbered = each(re.compile(r"\(?1[.)]? \w").match, cells.text, bool).any(axis=1)
+    shared, scores = cells[(cells.filled.sum(axis=1) > 1) | numbered], []
+    for text, word in zip(shared.text.T, shared.word.T, strict=True):
+        words = [x for x in set(text[word]) if not _NOTE.match(x) and not (x[1:] and statistic(x))]
         scores.append(sum(min(len(x), 5) for x in words) if len(words) > 1 else 0)
-    best = max(scores, default=0)
-    if not best:  # unless the names are all digits, there are none
-        mirrored = list(cells[0, 1:]) == list(cells[1:, 0]) and not is_count(cells[0, 1:])
-        return 0 if mirrored and (np.abs(numbers(cells[0, 1:])) > 1).all() else None
+    if not (best := max(scores, default=0)):  # unless the names are all digits, there are none
+        across = cells[0, 1:]
+        mirrored = list(across.text) == list(cells.text[1:, 0]) and not _is_count(across.text)
+        return 0 if mirrored and (np.abs(across.value) > 1).all() else None
     first = next(c for c, score in enumerate(scores) if score >= 0.6 * best)
     return first + _is_section_column(cells[:, first:])
 
 
-def _is_section_column(cells: np.ndarray) -> bool:
+def _is_section_column(cells: Cells) -> bool:
     """Whether the first column only groups the variables, which the second names."""
-    rows = cells[(np.abs(numbers(cells)) < 1).any(axis=1)]
-    if cells.shape[1] < 2 or not len(rows) or not each(is_word, rows[:, 1], bool).all():
+    rows = cells[(np.abs(cells.value) < 1).any(axis=1)]
+    if cells.text.shape[1] < 2 or not len(rows) or not rows.word[:, 1].all():
         return False
-    if any(split_numbering(cells[:, 0].tolist())[0]):
+    if any(split_numbering(cells.text[:, 0].tolist())[0]):
         return False
-    first, second = ({x for x in rows[:, c] if is_word(x) and not statistic(x)} for c in (0, 1))
-    return len(second) > len(first) or any(split_numbering(cells[:, 1].tolist())[0])
+    first, second = (
+        set(rows.text[rows.word[:, c] & (rows.statistic[:, c] == ""), c]) for c in (0, 1)
+    )
+    return len(second) > len(first) or any(split_numbering(cells.text[:, 1].tolist())[0])
 
 
-def _is_remark(row: np.ndarray, label: int) -> bool:
+def _is_remark(row: Cells, label: int) -> bool:
     """Whether a row is a title or a note, which may have spilled into several cells at commas."""
-    filled = np.flatnonzero(row != "")
-    first = row[filled[0]] if len(filled) else ""
-    if re.match(r"(?i)notes?[.:] ", first):
+    filled = np.flatnonzero(row.filled)
+    first = row.text[filled[0]] if len(filled) else ""
+    if says(r"^notes?[.:] ", first):
         return True
     if _NOTE.match(first):
         # It may also be the corner of the header, as in "N = 212, M, SD, 1, 2".
-        return bool(np.isfinite(numbers(row[filled[1:]])).sum() < 2 and len(filled) < 5)
+        return bool(row.numeric[filled[1:]].sum() < 2 and len(filled) < 5)
     return len(filled) == 1 and filled[0] < label and is_word(first)
 
 
-def _row_kinds(cells: np.ndarray, label: int) -> list[str]:
+def _take_kinds(cells: Cells, label: int) -> tuple[Cells, list[str]]:
     """Take out the column that says which row holds r, p or N, and return what it says."""
-    for column in [c for c in (label, label + 1, label + 2, label - 1) if 0 <= c < cells.shape[1]]:
-        kinds = each(statistic, cells[:, column], object)
-        is_r = (kinds == "r") | (kinds == "rank")
-        if (is_r & np.isfinite(numbers(cells)).any(axis=1)).sum() >= 1 + (column <= label):
+    for column in (label, label + 1, label + 2, label - 1):
+        if not 0 <= column < cells.text.shape[1]:
+            continue
+        kinds = cells.statistic[:, column].copy()
+        is_r = ((kinds == "r") | (kinds == "rank")) & cells.numeric.any(axis=1)
+        # Left of the labels, a statistic is named once for a run of rows, as in SPSS's FACTOR.
+        in_runs = column < label and cells.filled[is_r, label].all()
+        if is_r.sum() >= 1 + (column <= label and not in_runs):
             if column != label:
-                kinds[(kinds == "") & (cells[:, column] != "")] = "other"
-            cells[kinds != "", column] = ""
-            return list(kinds)
-    return [""] * len(cells)
+                kinds[(kinds == "") & cells.filled[:, column]] = "other"
+            if in_runs:
+                kinds = kinds[np.maximum.accumulate((kinds != "") * np.arange(len(kinds)))]
+            return cells.without((kinds != "", column)), list(kinds)
+    return cells, [""] * len(cells)
 
 
-def _header_rows(
-    cells: np.ndarray, full: list[str], labels: list[str], marks: list[str]
-) -> list[int]:
+def _header_rows(cells: Cells, full: list[str], labels: list[str], marks: list[str]) -> list[int]:
     """Rows that count the variables or repeat their names; or else the row above the numbers."""
-    lookup, values = Lookup(labels), numbers(cells)
-    named = each(lookup.find, cells, int)
-    counted = each(lambda cell: int(reference(cell) or -1), cells, int)
-    lettered = each({*marks}.__contains__, cells, bool)  # "2a" is a heading, not a footnoted 2
-    stray = np.isfinite(values) & (counted < 0) & (named < 0) & ~lettered
+    named = each(Lookup(labels).find, cells.text, int)
+    counted = each(lambda cell: int(reference(cell) or -1), cells.text, int)
+    lettered = each({*marks}.__contains__, cells.text, bool)  # "2a" is no 2 with a footnote
+    stray = (cells.numeric & (counted < 0) & (named < 0) & ~lettered).any(axis=1)
+    filled, has_numbers = cells.filled.sum(axis=1), cells.numeric.any(axis=1)
     headers: list[int] = []
     reach = 1
-    for row in np.flatnonzero((cells != "").any(axis=1)):
-        counts = counted[row, counted[row] >= 0]
-        if stray[row].any() or marks[row]:
+    for row in np.flatnonzero((filled > 0) & ~stray).tolist():
+        if marks[row]:
             continue
-        names = set(named[row, named[row] >= 0])
-        fresh = not headers and not np.isfinite(values[:row]).any()  # nothing but titles so far
-        like_first = (
-            not headers or full[row] in ("", full[headers[0]]) or says("^variable", full[row])
-        )
-        last_column = headers and not full[row] and (cells[row] != "").sum() == 1  # of a long table
+        counts, names = counted[row, counted[row] >= 0], set(named[row, named[row] >= 0])
+        corner, fresh = full[row], not headers and not has_numbers[:row].any()  # only titles so far
+        like_first = not headers or corner in ("", full[headers[0]]) or says("^variable", corner)
+        last_column = headers and not corner and filled[row] == 1  # of a long table
+        # A lone 1 is the header of two variables, or else the first cell of the diagonal.
+        worded = not corner or says("^(variable|measure)", corner) or cells.word[row].any()
         if len(names) > (0 if last_column else 1) and len(counts) <= len(names):
-            headers.append(int(row))
+            headers.append(row)
         elif (
             len(set(counts)) == len(counts) > (0 if fresh or reach > 1 else 1)
             and like_first
             and 1 <= counts.min() <= reach + 1
             and counts.max() <= len(cells)
-            and (len(counts) > 1 or counts[0] > 1 or _has_words(cells[row], full[row], fresh))
+            and (len(counts) > 1 or counts[0] > 1 or (fresh and worded))
         ):
-            headers.append(int(row))
+            headers.append(row)
             reach = max(reach, counts.max())
-    if headers:
-        return headers
-    labelled = np.array(full, dtype=object) != ""
-    first = np.argmax(np.isfinite(values).any(axis=1) & labelled)
-    above = np.flatnonzero(each(is_word, cells[:first], bool).any(axis=1))
-    return [int(above[-1]) if len(above) else -1]
+    first = np.argmax(has_numbers & (np.array(full, dtype=object) != ""))
+    return headers or [int(np.flatnonzero(cells.word[:first].any(axis=1)).max(initial=-1))]
 
 
-def _has_words(row: np.ndarray, corner: str, fresh: bool) -> bool:
-    """Whether a row with a lone 1 is the header of two variables, and not the first diagonal."""
-    return fresh and (not corner or says("^(variable|measure)", corner) or any(map(is_word, row)))
-
-
-def _number_column(cells: np.ndarray, label: int, headers: list[int]) -> list[str]:
+def _take_numbers(cells: Cells, label: int, headers: list[int]) -> tuple[Cells, list[str]]:
     """Take out a column beside the labels that numbers them 1, 2, 3, and return the numbers."""
     places = np.arange(len(cells))
     body = (places > headers[0]) & ~np.isin(places, headers)
     for column in (label - 1, label + 1):
-        if 0 <= column < cells.shape[1]:
-            marks = np.where(body, each(reference, cells[:, column], object), "")
+        if 0 <= column < cells.text.shape[1]:
+            marks = np.where(body, each(reference, cells.text[:, column], object), "")
             ranks = np.array([int(mark) for mark in marks if mark])
             if len(ranks) > 1 and ranks[0] == 1 and (np.diff(ranks) == 1).mean() > 0.5:
-                cells[body, column] = ""
-                return list(marks)
-    return [""] * len(cells)
+                return cells.without((body, column)), list(marks)
+    return cells, [""] * len(cells)
 
 
-def _headings(cells: np.ndarray, header: int, corner: str, labels: list[str]) -> np.ndarray:
+def _headings(cells: Cells, header: int, corner: str, labels: list[str]) -> np.ndarray:
     if header < 0:
-        return np.full(cells.shape[1], "", dtype=object)
-    headings = cells[header].copy()
+        return np.full(cells.text.shape[1], "", dtype=object)
+    headings, body = cells.text[header], cells[header + 1 :]
     if header > 0:  # "M" and "SD" are often merged over two header rows
-        above = each(statistic, cells[header - 1], object)
-        headings = np.where((headings == "") & (above != ""), cells[header - 1], headings)
-    below = each(statistic, cells[header + 1], object)
+        merged = (headings == "") & (cells.statistic[header - 1] != "")
+        headings = np.where(merged, cells.text[header - 1], headings)
+    below = body.statistic[0]
     if (below == "r").sum() > 1:  # each variable has several columns, such as r and p
-        spread = pd.Series(headings).replace("", None).ffill().fillna("").to_numpy(object)
-        headings = np.where(below == "r", spread, np.where(below != "", "p", headings))
-    last = np.flatnonzero((cells[header + 1 :] != "").any(axis=0))[-1]
-    short = not headings[last:].any()
-    if short and (corner == "1" or statistic(corner) == "mean" or Lookup(labels).find(corner) >= 0):
-        # R writes no corner cell, and Word adds one before each numbered label.
-        start = np.flatnonzero(np.isfinite(numbers(cells[header + 1 :])).any(axis=0))[0]
-        headings = np.insert(headings[:-1], start, corner)
-    return headings
+        over = headings[np.maximum.accumulate((headings != "") * np.arange(len(headings)))]
+        headings = np.where(below == "r", over, np.where(below != "", "p", headings))
+    if headings[np.flatnonzero(body.filled.any(axis=0))[-1] :].any():
+        return headings
+    # The header ends early. R writes no corner cell, Word adds one before each numbered label, and
+    # a corner that is merged over two columns counts as one in RTF.
+    start, lookup = np.flatnonzero(body.numeric.any(axis=0))[0], Lookup(labels)
+    if corner == "1" or statistic(corner) == "mean" or lookup.find(corner) >= 0:
+        return np.insert(headings[:-1], start, corner)
+    early = start and lookup.find(headings[start - 1]) >= 0
+    return np.roll(headings, 1) if early else headings
 
 
-def _share_captions(sheet: Sheet, blocks: list[Block], remarks: np.ndarray) -> None:
-    """Give each block the text above its header and below its last number."""
-    ends = [b.rows[np.flatnonzero((b.cells != "").any(axis=1))[-1]] + 1 for b in blocks]
-    starts = [b.rows[0] for b in blocks]
-    lines = np.array([" ".join(filter(None, row)) for row in sheet.cells], dtype=object)
-    title, noted = list(lines[: starts[0]]), np.where(remarks, lines, "")
-    for place, block in enumerate(blocks):
-        last = place + 1 == len(blocks)
-        below = list(lines[ends[place] : None if last else starts[place + 1]])
+def _captions(whole: Cells, cells: Cells, parts: list[slice], remarks: np.ndarray) -> list[str]:
+    """For each block, the text above its header and below its last number."""
+    lines = np.array([" ".join(filter(None, row)) for row in whole.text], dtype=object)
+    title, captions = list(lines[: parts[0].start]), []
+    for part, following in zip(parts, [*parts[1:], None], strict=True):
+        end = part.start + np.flatnonzero(cells[part].filled.any(axis=1))[-1] + 1
+        below = list(lines[end : following.start if following else None])
         # Between two tables, the next one's title starts at "Table 2" or "Study 2", or after a gap.
         cuts = [i for i, x in enumerate(below) if says(r"^(table|study|sample|panel) ", x)]
-        cuts = cuts or [i for i, x in enumerate(below[:-2]) if not x][-1:]
-        cut = len(below) if last else cuts[0] if cuts else len(below) - 1
-        inside = noted[starts[place] : ends[place]]
-        block.caption = " ".join(filter(None, [*title, *inside, *below[:cut]]))[:5000]
+        cuts = cuts or [i for i, x in enumerate(below[:-2]) if not x][-1:] or [len(below) - 1]
+        cut = cuts[0] if following else len(below)
+        inside = lines[part.start : end][remarks[part.start : end]]
+        captions.append(" ".join([*title, *inside, *below[:cut]])[:5000])
         title = below[cut:]
+    return captions
+
+
+def _bare_blocks(whole: Cells, log: Log) -> list[Block]:
+    """Matrices without labels, one under another, whose names are in a header or given."""
+    numeric = whole.numeric.any(axis=1) | (whole.text == "NA").any(axis=1)
+    rows = np.flatnonzero(numeric & (whole.word.sum(axis=1) * 2 <= whole.filled.sum(axis=1)))
+    if not len(rows):
+        raise NoTable
+    caption = " ".join([log.grid.caption, *filter(None, np.delete(whole.text, rows, 0).ravel())])
+    above = [row[row != ""] for row in whole.text[: rows[0]] if (row != "").sum() > 1]
+    if given := log.options.names:
+        log.used.add("names")
+        log.note("The variables have the names given, in order.")
+    names = list(given or split_numbering(above[-1] if above else [])[1])
+    rows = rows[int(_is_count(whole.text[rows[0], whole.numeric[rows[0]]])) :]
+    cells = whole[rows][:, int(_is_count(whole.text[rows, 0])) :]
+    cells = cells[:, cells.filled.any(axis=0)]
+    width = cells.text.shape[1]
+    if not len(rows) or not width or len(rows) % width:
+        raise NoTable
+    # A triangle without its diagonal has one row and column fewer than it has variables.
+    short = len(names) == width + 1 and not (cells.value.diagonal() == 1).any()
+    lower = short and not cells.filled[0, 1:].any()
+    if len(names) != width + short:
+        if above and not given:
+            raise NoTable
+        raise log.error(
+            f"the matrix has {width} columns and {len(names) or 'no'} variable names. Names are "
+            f"needed: give them in order with {option('names', ['A', 'B', 'C'])}."
+        )
+    header = classify(np.array(names[short and not lower :][:width], object))
+    labels, none = names[lower:][:width], [""] * width
+    parts = (slice(start, start + width) for start in range(0, len(rows), width))
+    return [Block(header, cells[x], rows[x], labels, none, none, caption) for x in parts]
+
+
+def _is_count(text: np.ndarray) -> bool:
+    """Whether the cells that are not empty count up from 0 or from 1."""
+    marks = [reference(cell) for cell in text if cell]
+    counts = ([str(first + place) for place in range(len(marks))] for first in (0, 1))
+    return len(marks) > 1 and marks in counts

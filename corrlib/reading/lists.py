@@ -1,63 +1,161 @@
-"""Long lists: one pair of variables a row, as in a coding sheet or a metaBUS file."""
+"""The findings of a list or a coding sheet, whose columns have their roles."""
 
+import re
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from corrlib.findings.frame import index_spellings, name_key
-from corrlib.reading import captions, cells
-from corrlib.reading.cells import each, is_gap, numbers
-from corrlib.reading.headings import HEADER_ROWS, Header, find_header, rows_under
-from corrlib.reading.sheet import Sheet, listing, option
+from corrlib.findings.frame import name_key
+from corrlib.reading import cells
+from corrlib.reading.cells import is_gap, says
+from corrlib.reading.headings import Header, heading_key, rows_under
+from corrlib.reading.records import Log, listing, option
 
-_TEXT = ["x1", "x2", "study", "sample", "paper", "variable"]
+_IDS = ["study", "parent", "sample", "group", "paper"]
+_AMOUNTS = re.compile(r"year|(code|reliability|mean|sd)[12]?")
+_OF_PREDICTIONS = {"z_sd", "disagreement", "familiarity"}
+_RELIABILITY = "(rel|reliability|alpha|rxx)"
+_LAYOUTS = {
+    "pairs": "a list with one pair a row",
+    "against": "a list of variables, each correlated with the one given",
+    "relation": "a coding sheet about the pair given",
+    "wide": "a coding sheet with a study in each row and a column for each pair",
+}
 
 
-def read_list(sheet: Sheet) -> pd.DataFrame | None:
-    """The findings of a long list, indexed by row number, or None if the sheet is not one."""
-    header = find_header(sheet) or _headless(sheet)
-    if header is None:
-        return None
-    top = max(header.row, 0)
-    if {"low", "high", "disagreement"} <= set(sheet.top[top]):
-        raise sheet.error("these are corrlib's predictions, which must not pass for findings.")
-    text = rows_under(sheet, header)
-    if "variable" in text and "n" in text:
-        return _read_metabus_workbook(sheet, text)
-    if (remark := text["lone"] & (text["r"] == "")).any():
-        sheet.note(f"Rows that hold only a remark were skipped: {_rows(remark)}.")
-        text = text[~remark]
-    if "study" in text and (made := text["study"].isin(["predicted", "repaired"])).any():
-        sheet.warn(f"Left out {made.sum():,} rows marked as predicted or repaired: not findings.")
-        text = text[~made]
-    if "study" in text and text["study"].isin(["reported", "pooled"]).all():
-        text = text.drop(columns="study")
-    frame = _studies(sheet, _values(sheet, text))
+def from_list(header: Header, log: Log) -> pd.DataFrame:
+    """The findings under a header, indexed by row number."""
+    grid, rows = log.grid, rows_under(header, log)
+    _describe(header, log)
+    if "variable" in rows and "n" in rows and header.kind == "pairs":
+        return _from_metabus_workbook(rows, log)
+    remark = rows["lone"] & (rows.get("r", 0) == 0)
+    lone = grid.codes[rows.index[remark][:100] - 1].ravel()
+    around = [grid.caption, *grid.top[: max(header.row, 0)].ravel(), *grid.each(str, lone, object)]
+    if remark.any():
+        log.note(f"Rows that hold only a remark were skipped: {_numbers_of(remark)}.")
+    rows = _carried_down(_only_findings(rows[~remark], header, log), log)
+    frame = _values(rows, log)
     if "n" not in frame:
-        frame["n"] = captions.sample_size(sheet, " ".join(filter(None, sheet.top[:top].ravel())))
+        frame["n"] = cells.stated_size(cells.parse_caption(" ".join(around)), log)
+    frame = frame.assign(**_origins(rows, frame["n"], header, log))
+    if header.kind == "wide":
+        return _lengthened(frame, rows, header, log)
+    given = dict(zip(["x1", "x2"], log.options.pair or (), strict=False))
+    frame = frame.assign(**{x: grid.text(rows[x]) if x in rows else given[x] for x in ("x1", "x2")})
     if (same := (frame["x1"] == frame["x2"]) & (frame["x1"] != "")).any():
         odd = (frame["r"][same].dropna() != 1).any()
-        sheet.note(f"Rows that pair a name with itself were left out: {_rows(same)}.", warn=odd)
+        log.note(f"Rows that pair a name with itself were left out: {_numbers_of(same)}.", odd)
         frame = frame[~same]
-    frame = _with_r(sheet, frame, text)
-    return _without_repeats(sheet, frame.assign(r=_scaled(sheet, frame["r"])))
+    frame = _with_r(frame, rows, log)
+    frame = frame.assign(r=_scaled(frame["r"], log))
+    return _without_repeats(frame, rows, log) if header.kind == "pairs" else frame
 
 
-def _rows(chosen: pd.Series) -> str:
+def _describe(header: Header, log: Log) -> None:
+    if header.row < 0:
+        return
+    headings = log.grid.top[header.row]
+    if (
+        {"low", "high"} <= {*headings}
+        and {*headings} & _OF_PREDICTIONS
+        and "source" not in headings
+    ):
+        raise log.error("these are corrlib's predictions, which must not pass for findings.")
+    used = [f"{headings[c]} as {a} with {b}" for c, (a, b) in header.pairs.items()]
+    used += [
+        x if headings[c] in (x, "") else f"{headings[c]} as {x}" for x, c in header.roles.items()
+    ]
+    log.note(f"Read {_LAYOUTS[header.kind]}, using {', '.join(used):.1000}.")
+    taken = {*header.roles.values(), *header.pairs}
+    taken |= {c for c, heading in enumerate(headings) if header.pairs and says(_RELIABILITY, heading)}
+    if unused := [heading for c, heading in enumerate(headings) if heading and c not in taken]:
+        log.note(f"Columns not used: {listing(unused, limit=30)}.")
+
+
+def _numbers_of(chosen: pd.Series) -> str:
     return listing(chosen.index[chosen], chosen.sum())
 
 
-def _scaled(sheet: Sheet, r: pd.Series) -> pd.Series:
+def _only_findings(rows: pd.DataFrame, header: Header, log: Log) -> pd.DataFrame:
+    """Leave out what corrlib has predicted or repaired, and effect sizes other than r."""
+    for role in rows.columns.intersection(["source", "study"]):
+        made = log.grid.each(partial(says, "^(predicted|repaired)$"), rows[role], bool)
+        if made.any():
+            log.warn(f"Left out {made.sum():,} rows marked as predicted or repaired: not findings.")
+            rows = rows[~made]
+    if "metric" in rows:
+        is_r = partial(says, r"^(r|u?cor(r|relation)?|pearson.*|zero.order.*|bivariate.*|NA|)$")
+        other = ~pd.Series(log.grid.each(is_r, rows["metric"], bool), rows.index)
+        # Beside a column that is headed r, the metric is the one that r was converted from.
+        converted = "r" not in log.options.columns
+        if other.any():
+            log.warn(
+                f"The column {log.grid.top[header.row, header.roles['metric']]!r} says that these "
+                f"rows are not r: {listing(f'row {x}' for x in other.index[other][:1000])}. "
+                + ("Check that they were converted." if converted else "They were left out.")
+            )
+        rows = rows if converted else rows[~other]
+    return rows
+
+
+def _carried_down(rows: pd.DataFrame, log: Log) -> pd.DataFrame:
+    """A study that is named only on its first row is carried down, with its n and year."""
+    for role in rows.columns.intersection(_IDS):
+        blank = rows[role] == 0
+        if blank.any() and not blank.iloc[0] and rows[role][~blank].is_unique:
+            log.note(f"Each {role} is named once, and was carried down the rows below.")
+            once = [x for x in ("n", "year") if x in rows and not rows[x][blank].any()]
+            first = np.maximum.accumulate(np.where(blank, 0, np.arange(len(rows))))
+            rows = rows.assign(**{x: rows[x].to_numpy()[first] for x in [role, *once]})
+    return rows
+
+
+def _values(rows: pd.DataFrame, log: Log) -> pd.DataFrame:
+    grid, frame = log.grid, pd.DataFrame(index=rows.index)
+    first_r = rows["r" if "r" in rows else rows.columns[-3]]  # or a wide sheet's last pair
+    decimal = cells.decimal_mark(grid.each(str, first_r.iloc[:2000], object))
+    for role in rows.columns:
+        if role in ("r", "row"):
+            frame[role] = cells.column_numbers(grid, rows[role].to_numpy())
+        elif role == "n" or _AMOUNTS.fullmatch(str(role)):
+            read = cells.sample_size if role == "n" else cells.amount
+            frame[role] = grid.each(partial(read, decimal=decimal), rows[role])
+    if "n" in frame:
+        _name_unreadable(rows["n"][frame["n"].isna()], log)
+    return frame.drop(columns="row") if "row" in frame and (frame["row"] % 1 != 0).any() else frame
+
+
+def _name_unreadable(unread: pd.Series, log: Log) -> pd.Series:
+    """Warn of the cells that are neither numbers nor gaps, and return which are gaps."""
+    gaps = pd.Series(log.grid.each(is_gap, unread, bool), unread.index)
+    if len(bad := log.grid.text(unread[~gaps])):
+        places = listing((f"row {row}, {cell!r}" for row, cell in bad.items()), len(bad))
+        log.warn(f"Could not read {unread.name}, and left it missing, in {places}.")
+    return gaps
+
+
+def _with_r(frame: pd.DataFrame, rows: pd.DataFrame, log: Log) -> pd.DataFrame:
+    unread = rows["r"].loc[frame.index[frame["r"].isna()]]
+    if cause := cells.hidden_minus(log.grid.text(unread), frame["r"]):
+        raise log.error(cause)
+    if (gaps := _name_unreadable(unread, log)).any():
+        log.warn(f"Rows that have no r were left out: {_numbers_of(gaps)}.")
+    return frame[frame["r"].notna()]
+
+
+def _scaled(r: pd.Series, log: Log) -> pd.Series:
     if (r == 0).all() and len(r) > 1:
-        raise sheet.error("every r is 0. If it has a decimal comma, save the file with semicolons.")
+        raise log.error("every r is 0. If it has a decimal comma, save the file with semicolons.")
     if not r.abs().max() > 1:
         return r  # an option may be meant for another file
-    if sheet.options.divide_by:
-        sheet.note(f"Correlations were divided by {sheet.options.divide_by:g}, as asked.")
-        return r / sheet.options.divide_by
+    if scale := log.options.divide_by:
+        log.used.add("divide_by")
+        log.note(f"Correlations were divided by {scale:g}, as asked.")
+        return r / scale
     if (r % 1 == 0).all():
-        raise sheet.error(
+        raise log.error(
             f"r is {r.abs().max():g}, and every r is a whole number. If decimal points were left "
             f"out, use {option('divide_by', 100)}.",
             r.index[int(r.abs().argmax())] - 1,
@@ -65,148 +163,144 @@ def _scaled(sheet: Sheet, r: pd.Series) -> pd.Series:
     return r
 
 
-def _headless(sheet: Sheet) -> Header | None:
-    """Name, name, r and perhaps n, with no header at all."""
-    top = sheet.top[:HEADER_ROWS]
-    stacked = list(top[0]) == ["", "", "0"]  # as pandas saves corr().stack()
-    top = top[(top != "").any(axis=1)][stacked:]
-    if (
-        top.shape[1] not in (3, 4)
-        or not len(top)
-        or not each(cells.is_word, top[:, :2], bool).all()
-    ):
-        return None
-    values = numbers(top[:, 2:])
-    if not abs(values[0, 0]) <= 1 or not (values[:, 1:] >= 2).all():
-        return None
-    roles = dict(zip(["x1", "x2", "r", "n"], range(top.shape[1]), strict=False))
-    sheet.note(f"Read a list with no header as {', '.join(roles)}.")
-    return Header(0 if stacked else -1, roles)
-
-
-def _values(sheet: Sheet, text: pd.DataFrame) -> pd.DataFrame:
-    decimal = cells.decimal_mark(text["r"])
-    frame = text.drop(columns="lone")
-    for role in frame.columns.difference(_TEXT):
-        read = partial(cells.sample_size if role == "n" else cells.amount, decimal=decimal)
-        frame[role] = each(cells.number if role in ("r", "row") else read, text[role])
-    if "n" in frame:
-        _name_unreadable(sheet, text["n"][frame["n"].isna()])
-    if "row" in frame and not (frame["row"] % 1 == 0).all():
-        del frame["row"]
-    return frame
-
-
-def _name_unreadable(sheet: Sheet, unread: pd.Series) -> pd.Series:
-    """Warn of the cells that are neither numbers nor gaps, and return which are gaps."""
-    gaps = pd.Series(each(is_gap, unread, bool), unread.index)
-    if len(bad := unread[~gaps]):
-        places = listing((f"row {row}, {cell!r}" for row, cell in bad.items()), len(bad))
-        sheet.warn(f"Could not read {unread.name}, and left it missing, in {places}.")
-    return gaps
-
-
-def _with_r(sheet: Sheet, frame: pd.DataFrame, text: pd.DataFrame) -> pd.DataFrame:
-    unread = text["r"].loc[frame.index[frame["r"].isna()]]
-    if cause := cells.hidden_minus(unread, frame["r"]):
-        raise sheet.error(cause)
-    if (gaps := _name_unreadable(sheet, unread)).any():
-        sheet.warn(f"Rows that have no r were left out: {_rows(gaps)}.")
-    return frame[frame["r"].notna()]
-
-
-def _studies(sheet: Sheet, frame: pd.DataFrame) -> pd.DataFrame:
-    """Give each study one label of its own, from whichever columns say where a finding is from."""
-    for role in frame.columns.intersection(["study", "sample", "paper"]):
-        codes, spelled = pd.factorize(frame[role])
-        first: dict[str, str] = {}
-        merged = [
-            None if is_gap(x) else first.setdefault(name_key(x).rstrip("."), x)
-            for x in spelled.tolist()
-        ]
-        labels = pd.Series(pd.array(merged, dtype="str")[codes], frame.index)
-        blank = frame[role] == ""
-        if blank.any() and not blank.iloc[0] and labels.dropna().is_unique:
-            labels = labels.ffill()
-            sheet.note(f"Each {role} is named once, and was carried down the rows below.")
-            for column in frame.columns.intersection(["n", "year"]):
-                if frame[column][blank].isna().all():  # given once, beside the name
-                    frame[column] = frame[column].groupby(labels).ffill()
-        frame[role] = labels
-    if "study" not in frame and "paper" in frame:
-        frame["study"] = frame["paper"]
-        if frame["paper"].str.contains("|", regex=False).any():  # metabus.org: paper|sample
-            frame["paper"] = frame["paper"].str.replace(r"\s*\|.*", "", regex=True)
-    if "study" not in frame:
-        return frame
+def _origins(rows: pd.DataFrame, n: pd.Series, header: Header, log: Log) -> dict[str, pd.Series]:
+    """Each row's study and paper, from whichever columns say where a finding is from."""
+    ids = [role for role in _IDS if role in rows]
+    by_row = header.kind in ("relation", "wide")
+    if not ids:
+        return {"study": _by_row(rows.index, log)} if by_row else {}
+    keys = rows[ids + ["year"] * ("year" in rows)]
+    group = keys.groupby(list(keys), sort=False).ngroup().to_numpy()
+    distinct = keys.iloc[np.unique(group, return_index=True)[1]]
+    labels = pd.DataFrame({role: _labels(distinct[role], log) for role in keys}, dtype=object)
+    study = labels[next(role for role in ["study", "paper", *ids] if role in ids)]
+    if "study" not in ids and "paper" in ids:  # metabus.org writes paper|sample
+        labels["paper"] = labels["paper"].map(lambda x: x.split("|")[0].strip(), "ignore")
     # "Study 1" is in many papers, and "Smith" in many years.
-    for role in frame.columns.intersection(["sample", "paper", "year"]):
-        shared = frame.groupby("study")[role].transform("nunique") > 1
-        if shared.any():
-            other = frame[role].astype("str").str.removesuffix(".0").fillna("")
-            frame["study"] = frame["study"].mask(shared, frame["study"] + ", " + other)
-    return frame.drop(columns="sample", errors="ignore")
+    for role in labels.columns.drop("study", errors="ignore"):
+        shared = labels[role].groupby(study).transform("nunique") > 1 if study.any() else False
+        study = study.mask(
+            shared & study.notna(), study.fillna("") + ", " + labels[role].fillna("")
+        )
+    found = {"study": study, "paper": labels.get("paper", study if by_row else None)}
+    origins = {
+        role: pd.Series(column.tolist()).iloc[group].set_axis(rows.index)
+        for role, column in found.items()
+        if column is not None
+    }
+    if by_row:
+        origins["study"] = _samples(origins["study"], n, header, log)
+    return origins
 
 
-def _without_repeats(sheet: Sheet, frame: pd.DataFrame) -> pd.DataFrame:
+def _labels(codes: pd.Series, log: Log) -> list[str | None]:
+    """The text of some ids, with one spelling for "Lee" and "LEE."."""
+    first: dict[str, str] = {}
+    spelled = log.grid.text(codes).tolist()
+    return [None if is_gap(x) else first.setdefault(name_key(x).rstrip("."), x) for x in spelled]
+
+
+def _by_row(rows: pd.Index, log: Log) -> pd.Series:
+    return pd.Series([f"{log.grid.name} row {row}".strip() for row in rows], rows, object)
+
+
+def _samples(study: pd.Series, n: pd.Series, header: Header, log: Log) -> pd.Series:
+    """Rows that share a label are different samples if their n differs, or each holds a table."""
+    study = study.astype(object).where(study.notna(), _by_row(study.index, log))
+    if header.kind == "wide":
+        return study.mask(study.duplicated(keep=False), study + ", " + _by_row(study.index, log))
+    differ = n.groupby(study).transform("nunique") > 1
+    study = study.mask(differ, study + n.map(", n = {:.0f}".format).astype(object))
+    if len(repeated := study[study.duplicated()].unique()):
+        log.note(
+            f"Rows with the same study and n count as one sample: {listing(repeated)}. If they are "
+            f"independent, name a column of sample ids: {option('columns', {'study': 'ID'})}."
+        )
+    return study
+
+
+def _lengthened(
+    studies: pd.DataFrame, rows: pd.DataFrame, header: Header, log: Log
+) -> pd.DataFrame:
+    """A wide sheet's findings, with any n or reliability that has a column named after them."""
+    grid, parts = log.grid, []
+    headings = grid.top[header.row]
+    keys = [heading_key(heading) for heading in headings]
+
+    def beside(pattern: str) -> pd.Series | None:
+        column = next((c for c, key in enumerate(keys) if re.fullmatch(pattern, key)), None)
+        if column is None:
+            return None
+        return pd.Series(cells.column_numbers(grid, grid.codes[rows.index - 1, column]), rows.index)
+
+    for column, (x1, x2) in header.pairs.items():
+        part = studies.assign(x1=x1, x2=x2, r=cells.column_numbers(grid, rows[column].to_numpy()))
+        _name_unreadable(rows[column][part["r"].isna()].rename(headings[column]), log)
+        a, b = heading_key(x1), heading_key(x2)
+        if (n := beside(f"n{a}{b}|{a}{b}n")) is not None:
+            part["n"] = n.fillna(part["n"])
+        for role, code in (("reliability1", a), ("reliability2", b)):
+            alphas = beside(f"{code}{_RELIABILITY}|{_RELIABILITY}{code}|r{code}{code}")
+            part = part if alphas is None else part.assign(**{role: alphas})
+        parts.append(part[part["r"].notna()])
+    return pd.concat(parts).sort_index(kind="stable")
+
+
+def _without_repeats(frame: pd.DataFrame, rows: pd.DataFrame, log: Log) -> pd.DataFrame:
     """Count a repeated or mirrored row once, and point out a pair that has two values."""
     # Exact spellings: a table that has both "PA" and "pa" means two things by them.
-    a, b = index_spellings(frame)[1]
+    a, b, rest = (rows[x].loc[frame.index].to_numpy(np.int64) for x in ("x1", "x2", "rest"))
     study = pd.factorize(frame["study"])[0] if "study" in frame else 0
-    keys = frame[["r", "n"]].assign(pair=np.minimum(a, b) << 32 | np.maximum(a, b), study=study)
-    keys = keys[keys.duplicated(["pair", "study"], keep=False)]
+    pair = pd.factorize(np.minimum(a, b) << 32 | np.maximum(a, b))[0]
+    keys = frame[["r", "n"]].assign(rest=rest, pair=pair + study * len(frame))
+    keys = keys[keys["pair"].duplicated(keep=False)]
     # Rows with ids of their own were entered on purpose, and a split by row needs every one.
     repeated = keys.index[keys.duplicated() & ("row" not in frame)]
     if len(repeated):
-        sheet.note(f"{len(repeated):,} rows repeat or mirror another, and count once.")
-    keys = keys.drop_duplicates()
-    if len(keys := keys[keys.duplicated(["pair", "study"], keep=False)]):
-        groups = keys.groupby(["pair", "study"], sort=False).ngroup()
-        clashes = (frame.loc[groups.index[groups == group]] for group in range(groups.max() + 1))
+        log.note(f"{len(repeated):,} rows repeat or mirror another, and count once.")
+    pairs = keys.drop_duplicates()["pair"]
+    if len(clashing := pairs[pairs.duplicated()].unique()):
+        clashes = (frame.loc[pairs.index[pairs == key]] for key in clashing)
         shown = (
-            f"{rows['x1'].iloc[0]} / {rows['x2'].iloc[0]} is "
-            + " and ".join(f"{r:.2f} in row {row}" for row, r in rows["r"].iloc[:3].items())
-            for rows in clashes
+            f"{clash['x1'].iloc[0]} / {clash['x2'].iloc[0]} is "
+            + " and ".join(f"{r:.2f} in row {row}" for row, r in clash["r"].iloc[:3].items())
+            for clash in clashes
         )
-        sheet.warn(
-            "A pair has different values, and no study or sample id tells them apart: "
-            f"{listing(shown, groups.max() + 1, 4)}. All were kept, as repeats within one study. "
+        log.warn(
+            "A pair has several rows, and no study or sample id tells them apart: "
+            f"{listing(shown, len(clashing), 4)}. All were kept, as repeats within one study. "
             f"Correct them, or name the studies' column with {option('columns', {'study': 'ID'})}."
         )
-    return frame[~frame.index.isin(repeated)]
+    return frame.drop(index=repeated) if len(repeated) else frame
 
 
-def _read_metabus_workbook(sheet: Sheet, text: pd.DataFrame) -> pd.DataFrame:
+def _from_metabus_workbook(codes: pd.DataFrame, log: Log) -> pd.DataFrame:
     """Each study is a run of rows that describe its variables, then a run of correlations."""
-    rows = _values(sheet, text)
-    unnamed = each(is_gap, text[["x1", "x2"]].to_numpy(), bool).all(axis=1)
-    is_variable = rows["r"].isna() & pd.Series(unnamed, rows.index)
-    rows = rows[~is_variable | (rows["variable"] != "")]
+    grid = log.grid
+    named = codes.columns.intersection(["x1", "x2", "variable", "paper"])
+    rows = _values(codes, log).assign(**{role: grid.text(codes[role]) for role in named})
+    is_variable = rows["r"].isna() & grid.each(is_gap, codes[["x1", "x2"]], bool).all(axis=1)
+    rows = rows[~is_variable | (rows["variable"] != "")].copy()
     is_variable = is_variable[rows.index]
     starts = is_variable & ~is_variable.shift(fill_value=False)
     if "paper" in rows:
-        rows["paper"] = rows["paper"].replace("", None).ffill()
+        rows["paper"] = rows["paper"].mask(rows["paper"] == "").ffill()
         starts |= rows["paper"] != rows["paper"].shift()
     rows["study"] = starts.cumsum()
-    variables, frame = rows[is_variable], _with_r(sheet, rows[~is_variable], text)
+    variables, frame = rows[is_variable], _with_r(rows[~is_variable], codes, log)
     known = variables.reindex(columns=["study", "n", "code"])
-    known["key"] = each(name_key, variables["variable"], object)
+    known["key"] = variables["variable"].map(name_key)
     known = known.groupby(["study", "key"]).agg(n=("n", "min"), code=("code", "first"))
-    first, second = (
-        known.reindex([frame["study"], each(name_key, frame[x], object)]) for x in ("x1", "x2")
-    )
-    frame = frame.drop(columns=["variable", "code"], errors="ignore").assign(
-        n=np.minimum(first["n"].to_numpy(), second["n"].to_numpy()),
-        code1=first["code"].to_numpy(),
-        code2=second["code"].to_numpy(),
-    )
-    sheet.note(
+    first, second = (known.reindex([frame["study"], frame[x].map(name_key)]) for x in ("x1", "x2"))
+    n = np.minimum(first["n"].to_numpy(), second["n"].to_numpy())
+    log.note(
         "This is the metaBUS workbook: n is the smaller N of a finding's two variables, and is "
-        f"missing for {frame['n'].isna().sum():,} findings whose names have no match in the study."
+        f"missing for {np.isnan(n).sum():,} findings whose names have no match in the study."
     )
     # Nobody can be asked to correct a published database, so its slips are set aside.
-    frame["n"] = frame["n"].where(frame["n"] >= 2)
-    unusable = (frame["r"].abs() > 1) | (frame["x1"] == "") | (frame["x2"] == "")
-    if unusable.any():
-        sheet.warn(f"Rows with no name, or an r outside -1 to 1, were left out: {_rows(unusable)}.")
+    frame = frame.drop(columns=["variable", "code"], errors="ignore").assign(
+        n=np.where(n >= 2, n, np.nan), code1=first["code"].array, code2=second["code"].array
+    )
+    if (unusable := (frame["r"].abs() > 1) | (frame["x1"] == "") | (frame["x2"] == "")).any():
+        log.warn(f"Rows with no name, or an r beyond 1, were left out: {_numbers_of(unusable)}.")
     return frame[~unusable]

@@ -1,224 +1,237 @@
-"""Any file or DataFrame as sheets of tidy text, before anything is known about its layout."""
+"""Any file or DataFrame as grids of text. The kind of file is told from its content."""
 
-import csv
+import bz2
+import gzip
 import io
+import lzma
 import re
+import warnings
 import zipfile
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterator
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from corrlib.errors import CorrlibError
-from corrlib.reading.separators import SEPARATORS, find_separator, pasted_rows
-from corrlib.reading.sheet import Sheet, listing
-
-MAX_BYTES = 500_000_000
-MAX_ROWS = 5_000_000
-MAX_COLUMNS = 16_384  # as in Excel
-MAX_CELLS = 40_000_000
-MAX_LINE = 1_000_000  # bytes
-MAX_SQUARE_ROWS = 20_000
-_MAX_PASTED = 2_000_000  # bytes. A longer file was written by a program, and is simply split.
+from corrlib.reading import documents, text
+from corrlib.reading.records import (
+    MAX_BYTES,
+    MAX_CELLS,
+    Grid,
+    Note,
+    check_limit,
+    check_shape,
+    grid_of_rows,
+    listing,
+    make_grid,
+)
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
-_UNTIDY = "[^ -~]|^[ =']|  | $"  # every cell that `_TIDYING` could change
-_TIDYING = {
-    "\x1b\\[[0-9;]*m": "",  # a terminal's colours
-    "^[\x01-\x08\x0e-\x1f\u00ad]( ?[0-9]?[.,][0-9])": "\ufffd\\1",  # a PDF's minus sign, damaged
-    "[\x00-\x08\x0e-\x1f\x7f\u00ad\u200b\u200e\u200f\u2060\ufeff]": "",
-    '^="(.*)"$': "\\1",  # Stata's esttab
-    "[\\s\x0b\x85\u00a0\u2000-\u200a\u2028\u2029\u202f\u3000]+": " ",
-    "^ | $": "",
-    "^'([=+\\-@])": "\\1",  # the guard against formulas that `write_csv` adds
+_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
+_COPY = "Copy the table of correlations, with its header, into a text file of its own."
+# What cannot be read, by its first bytes or the names in its archive, and what to do about it.
+_REFUSED = {
+    rb"^%PDF": "a PDF. Open it in Word and save it as docx, or use the journal's HTML. Or else: "
+    + _COPY,
+    rb"(?m)^analyses\.json$": "a JASP project. In JASP choose File > Export Results, as HTML.",
+    rb"(?m)^xdata\.json$": "a jamovi project. In jamovi choose Export, as a web page (HTML).",
+    rb"(?m)^outputViewer\d+\.xml$": "SPSS output. In SPSS choose File > Export, as Excel or HTML.",
+    rb"(?m)^ppt/presentation": f"a PowerPoint file. {_COPY}",
+    rb"^\s*Mplus VERSION": f"the output of Mplus. {_COPY}",
+    rb"L I S R E L": f"the output of LISREL. {_COPY}",
+    rb"^\{smcl\}|log type: +(text|smcl)": f"a Stata log. {_COPY}",
+    rb"^\s*R version \d": f"the log of an R session. {_COPY}",
+    rb"^(\x89PNG|\xff\xd8\xff|GIF8)": "a picture. Type its table into a spreadsheet.",
+    rb"urn:schemas-microsoft-com:office:spreadsheet": "Excel's old XML format. Save it as xlsx.",
 }
+_UNSAVED_FORMULA = re.compile(
+    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^>]*?(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
 
 
-def load(source: Source, separators: str = SEPARATORS, sheet: str | None = None) -> list[Sheet]:
-    """The sheets of a source. The kind of file is told from its content, not from its name."""
+def load(source: Source, separators: str = text.SEPARATORS, sheet: str | None = None) -> list[Grid]:
+    """The grids of a source. `sheet` may name a workbook's hidden sheet."""
     if isinstance(source, pd.DataFrame):
         return [_from_frame(source, "DataFrame")]
     if not isinstance(source, str | PathLike):
         raise CorrlibError(f"Cannot read a {type(source).__name__}. Give a path or a DataFrame.")
     path, where = Path(source), str(source)
     try:
-        _limit(where, path.stat().st_size, MAX_BYTES, "bytes")
+        check_limit(where, path.stat().st_size, MAX_BYTES, "bytes")
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)  # a pipe does not tell its size
     except OSError as error:
         raise CorrlibError(f"{where}: {error.strerror}. Check the path of the file.") from error
-    _limit(where, len(data), MAX_BYTES, "bytes")
-    if not data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1")):
-        data = _as_utf8(data, where)
-        return [_from_text(data, where, separators)]
+    check_limit(where, len(data), MAX_BYTES, "bytes")
     try:
-        return _from_parquet(data, where) if data[:2] == b"PA" else _from_book(data, where, sheet)
-    except CorrlibError:
+        grids = _from_bytes(data, where, separators, sheet)
+    except (CorrlibError, MemoryError):
         raise
     except Exception as error:  # each library has many ways to say that a file is damaged
         raise CorrlibError(
-            f"{where} cannot be opened as a workbook or Parquet file ({error!s:.120}). It may be "
-            "damaged, protected by a password or another kind of file. Save it as xlsx or CSV."
+            f"{where} cannot be opened ({error!s:.120}). It may be damaged or protected by a "
+            "password. Open it in the program that made it, and save the table as xlsx or CSV."
         ) from error
+    if not grids:
+        raise CorrlibError(f"{where} holds no visible table. {_COPY}")
+    return grids
 
 
-def _as_utf8(data: bytes, where: str) -> bytes:
-    from bs4.dammit import UnicodeDammit
+def _from_bytes(data: bytes, where: str, separators: str, sheet: str | None) -> list[Grid]:
+    if codec := next((x for start, x in _COMPRESSED.items() if data.startswith(start)), None):
+        data = codec.open(io.BytesIO(data)).read(MAX_BYTES + 1)
+        check_limit(where, len(data), MAX_BYTES, "bytes or more once unpacked")
+    _refuse_known(data[:2000], where)
+    if data.startswith(b"PK\x03\x04"):
+        return _from_archive(data, where, sheet)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        if "WordDocument".encode("utf-16-le") in data:
+            raise CorrlibError(f"{where} is in Word's old format. In Word, save it as docx.")
+        return _from_workbook(data, where, sheet)
+    if data.startswith(b"PAR1"):
+        return [_from_parquet(data, where)]
+    if data.startswith((b"$FL2", b"$FL3")):
+        return [_from_labelled(data, where, "read_sav")]
+    if re.match(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\x00", data):
+        return [_from_labelled(data, where, "read_dta")]
+    if re.match(rb"RD[XA][23]\n|X\n\0\0\0[\2\3]|A\n[23]\n", data):
+        import rdata
 
-    # Each repeat jumps to the last line end within reach, so this takes no time.
-    if not re.fullmatch(rb"(?s)(?:.{0,%d}[\r\n])*+.{0,%d}" % (MAX_LINE, MAX_LINE), data):
-        raise CorrlibError(f"{where} has a line above the limit of {MAX_LINE:,} bytes. Shorten it.")
-    text = data and UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    if not text or text.isspace():
-        raise CorrlibError(f"{where} is empty. Save the table again.")
-    start = text[:4096]
-    binary = len(re.findall("[\x00-\x08\x0e-\x1a]", start)) > max(2, len(start) / 50)
-    if binary or re.match(r"(?i)%PDF|\{\\rtf|\s*<(\?xml|!doctype|html|table)", start):
-        raise CorrlibError(f"{where} is not a table in plain text. Save it as xlsx or UTF-8 CSV.")
-    return text.encode(errors="replace").replace(b"\x00", b"")
+        with warnings.catch_warnings(action="ignore"):  # about R classes that it does not know
+            stored = rdata.conversion.convert(rdata.parser.parse_data(data))
+        return list(_from_r(stored, where))
+    if markup := documents.find_format(data, Path(where).suffix.lower()):
+        return documents.read_document(data, markup, where)
+    return [text.read_text(data, where, separators)]
 
 
-def _from_text(data: bytes, where: str, separators: str) -> Sheet:
-    # A code fence or Excel's "sep=" line is blanked, so that the rows keep their numbers.
-    if start := re.match(rb"sep=[ -~\t]|```\w*", data):
-        data = data[start.end() :].rstrip().removesuffix(b"```")
-    count, width = data.count(b"\n") or data.count(b"\r"), 1
-    lines = list(islice(io.TextIOWrapper(io.BytesIO(data), "utf-8"), MAX_SQUARE_ROWS))
-    try:
-        separator = mark = find_separator(lines, separators)
-        small = len(data) < _MAX_PASTED and count < MAX_SQUARE_ROWS
-        if separator == " " and small and b'"' not in data:
-            lines, mark = ["\t".join(row) + "\n" for row in pasted_rows(lines)], "\t"
-            data = "".join(lines).encode()
-        # pandas must be told the width, since a title is narrower than the rows under it.
-        for row in csv.reader(lines, delimiter=mark, skipinitialspace=True):
-            width = max(width, len(row))
-            _check_shape(where, count, width)
-        frame = pd.read_csv(
-            io.BytesIO(data),
-            sep=mark,
-            names=range(width),
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
+def _refuse_known(signs: bytes, where: str) -> None:
+    for sign, advice in _REFUSED.items():
+        if re.search(sign, signs):
+            raise CorrlibError(f"{where} is {advice}")
+
+
+def _from_archive(data: bytes, where: str, sheet: str | None) -> list[Grid]:
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    parts = archive.namelist()
+    _refuse_known("\n".join(parts).encode(), where)
+    unpacked = sum(part.file_size for part in archive.infolist())
+    check_limit(where, unpacked, MAX_BYTES, "bytes once unpacked")
+    if any(part.startswith("word/") for part in parts):
+        return documents.read_document(data, "docx", where)
+    if "mimetype" in parts and archive.read("mimetype").endswith(b".text"):
+        return documents.read_document(data, "odt", where)
+    if "mimetype" not in parts and not any(part.startswith("xl/") for part in parts):
+        raise CorrlibError(f"{where} is a zip archive. Unpack it, and give the files inside.")
+    cells, unsaved = 0, []
+    for page in (archive.read(part) for part in parts if "worksheets/" in part):
+        cells += _count_cells(page)  # calamine fills memory as far as the farthest cell
+        check_limit(where, cells, MAX_CELLS, "cells, counting the empty ones before the last")
+        unsaved += _UNSAVED_FORMULA.findall(page) if b"</f>" in page else []
+        if page.count(b"</f>") == page.count(b"</f><v>0</v>") > 0:  # as XlsxWriter saves them
+            unsaved += re.findall(rb'<c r="(\w+)"[^>]*><f', page)
+    grids = _from_workbook(data, where, sheet)
+    if unsaved and grids:
+        warning = (
+            f"Formulas have no saved value, or only a 0: {listing(map(bytes.decode, unsaved))}. "
+            "Open the workbook in a spreadsheet program, and save it again."
         )
-    except (csv.Error, pd.errors.ParserError, pd.errors.EmptyDataError) as error:
-        raise CorrlibError(
-            f"{where} cannot be divided into cells ({str(error).strip():.120}). "
-            "Look for a stray separator, or a quotation mark that is never closed."
-        ) from error
-    return _sheet([frame[column] for column in frame], where, separator)
+        grids[0] = replace(grids[0], notes=(*grids[0].notes, Note(warning, warning=True)))
+    return grids
 
 
-def _from_book(data: bytes, where: str, wanted: str | None) -> list[Sheet]:
+def _count_cells(page: bytes) -> int:
+    letters, last_row = set(), b"0"
+    for cell in re.finditer(rb'<c r="([A-Z]{1,3})(\d+)"[^<>/]*>', page):
+        letters.add(cell[1].rjust(3, b"@"))  # "@" comes just before "A"
+        last_row = cell[2]
+    width = np.polyval([letter - ord("@") for letter in max(letters, default=b"@")], 26)
+    return int(width) * int(last_row)
+
+
+def _from_workbook(data: bytes, where: str, wanted: str | None) -> list[Grid]:
     from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
-    if data.startswith(b"PK"):
-        _check_archive(zipfile.ZipFile(io.BytesIO(data)), where)
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    if wanted is not None and wanted not in book.sheet_names:
-        raise CorrlibError(f"{where} has no sheet {wanted!r}. It has: {listing(book.sheet_names)}.")
-    shown = [part.name for part in book.sheets_metadata if part.visible == SheetVisibleEnum.Visible]
-    sheets = []
-    for name in shown if wanted is None else [wanted]:
+    shown = [x.name for x in book.sheets_metadata if x.visible == SheetVisibleEnum.Visible]
+    if wanted in book.sheet_names:
+        shown = [wanted]
+    hidden = [name for name in book.sheet_names if name not in shown and wanted is None]
+    notes = (Note(f"Hidden sheets were not read: {listing(hidden)}.", True),) if hidden else ()
+    grids: list[Grid] = []
+    for name in shown:
         page = book.get_sheet_by_name(name, load_merged_cells=False)
         last_row, last_column = page.end or (0, 0)
-        _check_shape(where, last_row + 1, last_column + 1)
+        check_shape(where, last_row + 1, last_column + 1)
         rows = page.to_python(skip_empty_area=False, preserve_errors=True)
-        columns = [
-            np.array([c.value if type(c) is CellError else c for c in column], dtype=object)
-            for column in zip(*rows, strict=True)
-        ]
-        sheets.append(_sheet(columns, f"{where}, sheet {name}", name=name))
-    if not sheets:
-        raise CorrlibError(f"{where} has no visible sheet. Unhide the one that holds the table.")
-    if wanted is None and (hidden := [name for name in book.sheet_names if name not in shown]):
-        sheets[0].warn(f"Hidden sheets were not read: {listing(hidden)}.")
-    return sheets
+        rows = [[x.value if type(x) is CellError else x for x in row] for row in rows]
+        place = f"{where}, sheet {name}"
+        grids.append(grid_of_rows(rows, place, name=name, notes=() if grids else notes))
+    return grids
 
 
-def _check_archive(archive: zipfile.ZipFile, where: str) -> None:
-    """Measure an xlsx file first: calamine fills memory as far as the farthest cell."""
-    _limit(where, sum(x.file_size for x in archive.infolist()), MAX_BYTES, "bytes once unpacked")
-    cells = 0
-    for part in [name for name in archive.namelist() if "worksheets/" in name]:
-        letters, last_row = set(), b"0"
-        for cell in re.finditer(rb'<c r="([A-Z]{1,3})(\d+)"[^<>/]*>', archive.read(part)):
-            letters.add(cell[1].rjust(3, b"@"))  # "@" comes just before "A"
-            last_row = cell[2]
-        width = np.polyval([letter - ord("@") for letter in max(letters, default=b"@")], 26)
-        cells += int(width) * int(last_row)
-        _limit(where, cells, MAX_CELLS, "cells, counting the empty ones before the last")
-
-
-def _from_parquet(data: bytes, where: str) -> list[Sheet]:
+def _from_parquet(data: bytes, where: str) -> Grid:
     from pyarrow import parquet
 
     about = parquet.read_metadata(io.BytesIO(data))
-    _check_shape(where, about.num_rows, about.num_columns)
+    check_shape(where, about.num_rows, about.num_columns)
     unpacked = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-    _limit(where, unpacked, MAX_BYTES, "bytes once unpacked")
+    check_limit(where, unpacked, MAX_BYTES, "bytes once unpacked")
     table = parquet.ParquetFile(io.BytesIO(data), read_dictionary=range(about.num_columns)).read()
-    return [_from_frame(table.to_pandas(), where)]
+    return _from_frame(table.to_pandas(), where)
 
 
-def _from_frame(frame: pd.DataFrame, where: str) -> Sheet:
+def _from_labelled(data: bytes, where: str, reader: str) -> Grid:
+    """An SPSS or Stata data file. Values that it declares missing come back as gaps."""
+    import pyreadstat
+
+    read = getattr(pyreadstat, reader)
+    about = read(io.BytesIO(data), metadataonly=True)[1]
+    check_shape(where, about.number_rows or 0, about.number_columns)
+    frame = read(io.BytesIO(data), row_limit=MAX_CELLS // max(about.number_columns, 1) + 1)[0]
+    labels = {name: label for name, label in about.column_names_to_labels.items() if label}
+    for name, meanings in about.variable_value_labels.items():
+        if re.match(r"(?i)stud|author|paper|(x|y|var|variable)_?[12]?$", name):  # coded names
+            frame[name] = frame[name].replace(meanings)
+    return _from_frame(frame, where, labels=labels)
+
+
+def _from_r(stored: Any, where: str, name: str = "", n: float = np.nan) -> Iterator[Grid]:
+    """The data frames and matrices in an R object. metaSEM keeps `n` beside a list of matrices."""
+    if isinstance(stored, dict | list):
+        parts = stored if isinstance(stored, dict) else dict(enumerate(stored, 1))
+        sizes = np.ravel(n)
+        for place, (key, part) in enumerate(parts.items()):
+            own = sizes[place] if len(sizes) == len(parts) else np.nan
+            beside = parts.get("n", parts.get("N", own))
+            beside = beside if isinstance(beside, np.ndarray) and beside.ndim == 1 else own
+            yield from _from_r(part, where, f"{name}${key}".lstrip("$"), beside)
+    elif getattr(stored, "ndim", 0) == 2:
+        frame = stored.to_pandas() if hasattr(stored, "to_pandas") else pd.DataFrame(stored)
+        frame = frame.rename_axis(index=None, columns=None)
+        caption = f"N = {np.ravel(n)[0]}".removesuffix(".0") if np.size(n) == 1 else ""
+        place = f"{where}, {name}" if name else where
+        yield _from_frame(frame, place, name=name, kind="Object", caption=caption)
+
+
+def _from_frame(frame: pd.DataFrame, where: str, **about: Any) -> Grid:
     """The frame as it would be saved: its column names are row 1, and a labelled index a column."""
-    _check_shape(where, *frame.shape)
+    check_shape(where, *frame.shape)
     levels = map(frame.index.get_level_values, range(frame.index.nlevels))
     parts = [(x.name, pd.Series(x)) for x in levels if x.name or x.dtype.kind == "O"]
     parts += [(name[-1] if isinstance(name, tuple) else name, part) for name, part in frame.items()]
-    columns = [part.astype("str") if part.dtype == object else part for _, part in parts]
     # Columns 0, 1, 2, ... are what pandas calls those of a file read without a header.
-    if list(frame.columns[:2]) == [0, 1] and frame.index.dtype.kind != "O":
-        return _sheet(columns, where)
-    header = [
-        "" if name is None else re.sub(r"^Unnamed: \d+.*", "", str(name)) for name, _ in parts
-    ]
-    return _sheet(columns, where, header=header)
-
-
-def _sheet(
-    columns: Sequence[pd.Series | np.ndarray],
-    where: str,
-    separator: str = "",
-    name: str = "",
-    header: Sequence[str] = (),
-) -> Sheet:
-    """Tidy each distinct cell once, and drop the columns that are then empty."""
-    found, coded = ["", *header], []
-    for place, column in enumerate(columns):
-        codes, distinct = pd.factorize(column)
-        codes = np.where(codes < 0, 0, codes + len(found)).astype(np.int32)
-        coded.append(np.insert(codes, 0, place + 1) if header else codes)
-        found += [x if type(x) is str else str(x).removesuffix(".0") for x in np.asarray(distinct)]
-    text = pd.Series(found, dtype="str")
-    untidy = text[text.str.contains(_UNTIDY)]
-    for pattern, replacement in _TIDYING.items():
-        untidy = untidy.str.replace(pattern, replacement, regex=True)
-    text[untidy.index] = untidy.str.normalize("NFC")
-    merged, texts = pd.factorize(text)
-    used = [codes for codes in map(merged.astype(np.int32).take, coded) if codes.any()]
-    lengths = texts.str.len().to_numpy()
-    _limit(where, sum(lengths[codes].sum() for codes in used), MAX_BYTES, "characters")
-    return Sheet(np.array(used or [[0]]).T, texts, where, name or Path(where).stem, separator)
-
-
-def _check_shape(where: str, rows: int, columns: int) -> None:
-    _limit(where, rows, MAX_ROWS, "rows")
-    _limit(where, columns, MAX_COLUMNS, "columns")
-    _limit(where, rows * columns, MAX_CELLS, "cells")
-
-
-def _limit(where: str, count: int, limit: int, unit: str) -> None:
-    if count > limit:
-        raise CorrlibError(
-            f"{where} has {count:,} {unit}, above the limit of {limit:,}. "
-            "Remove what is not needed, or divide the file."
-        )
+    headed = list(frame.columns[:2]) != [0, 1] or frame.index.dtype.kind == "O"
+    columns = []
+    for name, part in parts:
+        codes, values = pd.factorize(part.map(str, "ignore") if part.dtype == object else part)
+        heading = "" if name is None else re.sub(r"^Unnamed: \d+.*", "", str(name))
+        # A gap's code is -1, which takes the last of these.
+        cells = np.array([*np.asarray(values), heading, ""], dtype=object)
+        columns.append(cells[np.insert(codes, 0, len(values)) if headed else codes])
+    return make_grid(columns, where, **about)
