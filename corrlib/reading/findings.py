@@ -16,7 +16,7 @@ from corrlib.reading.headings import find_header, no_table
 from corrlib.reading.lists import from_list
 from corrlib.reading.loading import Source, load
 from corrlib.reading.people import find_people, from_people
-from corrlib.reading.records import Grid, Log, Note, NoTable, Options, listing, option
+from corrlib.reading.records import Grid, Log, NoTable, Note, Options, listing, option
 from corrlib.reading.squares import find_squares
 from corrlib.reading.triangles import from_squares
 
@@ -131,7 +131,7 @@ def read_with_notes(
                 reports.append((where, [Note(text)]))
                 continue
             first[content] = where
-            study = frame["study"].astype(object).map(str, "ignore").fillna(where)
+            study = frame["study"].astype(object).fillna(where).map(str)
             frame["study"] = study.mask(study.isin(studies), f"{where}: " + study).tolist()
             studies.update(frame["study"].unique())
         frames.append(frame)
@@ -209,7 +209,8 @@ def _read_grids(
         except CorrlibError as error:
             nothing = isinstance(error, NoTable)
             if grid.kind == "Sheet" and not nothing:
-                raise CorrlibError(f"{error}{f' {_to_choose(grid)}' * (len(grids) > 1)}") from None
+                hint = f" To read just one sheet, use {option('sheet', 'NAME')}."
+                raise CorrlibError(f"{error}{hint * (len(grids) > 1)}") from None
             small = int((np.abs(numbers(grid.top)) < 1).sum())
             refusals.setdefault((promised, small), str(error))
             if small and (promised or grid.kind == "Sheet" or not (nothing or title)):

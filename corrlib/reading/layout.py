@@ -118,7 +118,7 @@ def find_blocks(log: Log) -> list[Block]:
         parts += [slice(header + 1, end)] * bool(cells[header + 1 : end].numeric.any())
     if not parts:
         raise NoTable
-    blocks = []
+    blocks: list[Block] = []
     for part, caption in zip(parts, _captions(whole, cells, parts, remarks), strict=True):
         header = part.start - 1
         # A lone "N" above a header may also be the last row of the table before.
@@ -200,7 +200,7 @@ def _header_rows(cells: Cells, full: list[str], labels: list[str], marks: list[s
     counted = each(lambda cell: int(reference(cell) or -1), cells.text, int)
     lettered = each({*marks}.__contains__, cells.text, bool)  # "2a" is no 2 with a footnote
     stray = (cells.numeric & (counted < 0) & (named < 0) & ~lettered).any(axis=1)
-    filled, has_numbers = cells.filled.sum(axis=1), cells.numeric.any(axis=1)
+    filled, has_numbers = cells.filled.sum(axis=1), cells.numeric.sum(axis=1) > 0
     headers: list[int] = []
     reach = 1
     for row in np.flatnonzero((filled > 0) & ~stray).tolist():

@@ -69,7 +69,9 @@ def _describe(header: Header, log: Log) -> None:
     ]
     log.note(f"Read {_LAYOUTS[header.kind]}, using {', '.join(used):.1000}.")
     taken = {*header.roles.values(), *header.pairs}
-    taken |= {c for c, heading in enumerate(headings) if header.pairs and says(_RELIABILITY, heading)}
+    taken |= {
+        c for c, heading in enumerate(headings) if header.pairs and says(_RELIABILITY, heading)
+    }
     if unused := [heading for c, heading in enumerate(headings) if heading and c not in taken]:
         log.note(f"Columns not used: {listing(unused, limit=30)}.")
 

@@ -201,7 +201,7 @@ def _from_labelled(data: bytes, where: str, reader: str) -> Grid:
     return _from_frame(frame, where, labels=labels)
 
 
-def _from_r(stored: Any, where: str, name: str = "", n: float = np.nan) -> Iterator[Grid]:
+def _from_r(stored: Any, where: str, name: str = "", n: Any = np.nan) -> Iterator[Grid]:
     """The data frames and matrices in an R object. metaSEM keeps `n` beside a list of matrices."""
     if isinstance(stored, dict | list):
         parts = stored if isinstance(stored, dict) else dict(enumerate(stored, 1))
@@ -215,8 +215,8 @@ def _from_r(stored: Any, where: str, name: str = "", n: float = np.nan) -> Itera
         frame = stored.to_pandas() if hasattr(stored, "to_pandas") else pd.DataFrame(stored)
         frame = frame.rename_axis(index=None, columns=None)
         caption = f"N = {np.ravel(n)[0]}".removesuffix(".0") if np.size(n) == 1 else ""
-        place = f"{where}, {name}" if name else where
-        yield _from_frame(frame, place, name=name, kind="Object", caption=caption)
+        where += f", {name}" if name else ""
+        yield _from_frame(frame, where, name=name, kind="Object", caption=caption)
 
 
 def _from_frame(frame: pd.DataFrame, where: str, **about: Any) -> Grid:

@@ -31,7 +31,7 @@ def find_people(log: Log) -> People | None:
     grid, top = log.grid, classify(log.grid.top)
     # "NA" may be negative affect, and x1 is a name although it could count a column.
     header = int(np.argmax(top.word.sum(axis=1) * 2 > top.filled.sum(axis=1).max()))
-    start = header + 1 + int(np.argmax([*top.numeric[header + 1 :].any(axis=1), True]))
+    start = header + 1 + int(np.append(top.numeric[header + 1 :].any(axis=1), True).argmax())
     headings, below = top.text[header], top[start:]
     present = ~each(is_gap, below.text, bool)
     numeric = (below.numeric.sum(axis=0) >= 0.8 * present.sum(axis=0)) & top.filled[header]
@@ -79,7 +79,7 @@ def from_people(people: People, log: Log) -> pd.DataFrame:
     log.used.add("raw")
     log.note(
         f"Computed Pearson's r among {data.shape[1]:,} variables from "
-        f"{present.any(axis=1).sum():,} rows of raw data. A pair's n counts the rows that have both values."
+        f"{present.any(axis=1).sum():,} rows of raw data. A pair's n counts those with both."
     )
     used = [column for column, name in people.columns.items() if name in data]
     if unused := list(filter(None, np.delete(grid.top[people.header], used))):

@@ -105,8 +105,8 @@ class Grid:
     def each(self, read: Callable[[str], Any], codes: Any, dtype: type = float) -> np.ndarray:
         """Apply a function of one cell to some codes, once for each distinct text."""
         places, distinct = pd.factorize(np.ravel(codes))
-        results = np.array([*map(read, self.texts.take(distinct).to_pylist())], dtype=dtype)
-        return results[places].reshape(np.shape(codes))
+        texts = self.texts.take(distinct).to_pylist()
+        return np.array([*map(read, texts)], dtype=dtype)[places].reshape(np.shape(codes))
 
     def text(self, codes: pd.Series) -> pd.Series:
         """The text of a column of codes."""

@@ -56,7 +56,7 @@ def _labelled_rows(block: Block, headed: np.ndarray, log: Log) -> list[Row]:
     groups: list[tuple[int, dict[str, int]]] = []  # a label's row, and the row of each statistic
     by_label: dict[str, dict[str, int]] = {}
     more: dict[str, int] = {}
-    bare, explained, has_numbers = [], any(block.kinds), block.body.numeric.any(axis=1)
+    bare, explained, has_numbers = [], any(block.kinds), block.body.numeric.sum(axis=1) > 0
     repeats = Counter(label for label in block.labels if statistic(label))
     for at, (label, kind) in enumerate(zip(block.labels, block.kinds, strict=True)):
         if not block.marks[at] and repeats[label] > 1:
@@ -222,7 +222,7 @@ def _find_columns(
     """Match each column to a variable: by its name, by its number, or else by its place."""
     names, header = [row.name for row in rows], block.header.text
     cells, lookup = block.body[[row.at for row in rows]], Lookup(names)
-    filled = cells.numeric.any(axis=0)
+    filled = cells.numeric.sum(axis=0) > 0
     marks = {**numbered, **{row.mark or str(place): row.name for place, row in enumerate(rows, 1)}}
     columns: dict[int, str] = {}
     for column, heading in enumerate(header):
