@@ -7,7 +7,7 @@ exclude_patterns: [_build, ".*", "**.ipynb_checkpoints"]
 execute:
   # The committed outputs are the book, so building needs no corpus. nbval keeps them true.
   execute_notebooks: "off"
-  stderr_output: warn
+  stderr_output: show  # the tests allow only corrlib's own warnings
 
 bibtex_bibfiles: [book/references.bib]
 
