@@ -228,7 +228,9 @@ def test_findings_are_weighed_by_bayes_rule(rows):
     density = stats.multivariate_t([0.3] * len(covariance), covariance * 3 / 5, 5).pdf(points)
     mean = np.average(grid, weights=density)
     sd = np.average((grid - mean) ** 2, weights=density) ** 0.5
-    assert weigh_findings(0.3, 0.2, 5, studies, 0.5) == pytest.approx((mean, sd), abs=2e-3)
+    assert weigh_findings(0.3, 0.2, 5, studies.r, studies.n, 0.5) == pytest.approx(
+        (mean, sd), abs=2e-3
+    )
 
 
 def test_a_pilot_moves_the_plan_by_its_size_under_any_wording():

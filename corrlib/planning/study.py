@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 import corrlib
 from corrlib.errors import CorrlibError, check_share, listed
@@ -19,7 +20,7 @@ from corrlib.predictor import Predictor
 MOST_CONTROLS = 30
 MATRICES = 2000
 # The share of the doubt's variance that two studies of one pair have in common. The rest is each
-# study's own. It fits best on validation papers: see `shares` in book/experiments/planning.py.
+# study's own. It fits best on validation papers: see `pilots` in book/experiments/planning.py.
 SHARED = 0.6
 
 
@@ -131,17 +132,17 @@ def plan(
 
 
 def weigh_findings(
-    z: float, z_sd: float, degrees: float, studies: pd.DataFrame, shared: float = SHARED
+    z: float, z_sd: float, degrees: float, r: ArrayLike, n: ArrayLike, shared: float = SHARED
 ) -> tuple[float, float]:
-    """A prediction's Fisher's z and doubt, once some `studies` (r and n) of the pair are known.
+    """A prediction's Fisher's z and doubt, once studies of the pair have found `r` with `n` people.
 
     The studies and the planned one are taken to follow one multivariate Student's t around the
     prediction. So one study, however large, does not settle what the next will find, and studies
     that disagree with the prediction or with one another widen the doubt.
     """
     common, own = shared * z_sd**2, (1 - shared) * z_sd**2
-    errors = fisher(studies["r"]) - z
-    weights = 1 / (own + 1 / np.maximum(studies["n"].to_numpy(float) - 3, 1))
+    errors = fisher(r) - z
+    weights = 1 / (own + 1 / np.maximum(np.asarray(n, float) - 3, 1))
     left = common / (1 + common * weights.sum())
     shift = left * (weights @ errors)
     surprise = weights @ errors**2 - shift * (weights @ errors)
@@ -172,7 +173,9 @@ def _with_findings(cells: pd.DataFrame, findings: pd.DataFrame, model: Predictor
                 "be weighed. Add a column n, or give --findings-n on the command line."
             )
         if len(studies):
-            z, z_sd = weigh_findings(float(fisher(cell["r"])), cell["z_sd"], model.degrees, studies)
+            z, z_sd = weigh_findings(
+                float(fisher(cell["r"])), cell["z_sd"], model.degrees, studies["r"], studies["n"]
+            )
             cell |= {"r": np.tanh(z), "z_sd": z_sd, "studies": len(studies)}
         rows.append(cell)
     return pd.DataFrame(rows)
