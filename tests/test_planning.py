@@ -1,3 +1,4 @@
+import copy
 import io
 import pickle
 import re
@@ -30,16 +31,12 @@ def pilot(r, n=200, pair=PAIR):
 def believing(cells, z_sd):
     """A Predictor that gives these correlations, in the order of the pairs that `plan` asks for."""
 
-    class Fixed(corrlib.Predictor):
-        degrees = 5.0
+    def predict(pairs, n):
+        return corrlib.load_model().predict(pairs, n=n).assign(r=cells, z_sd=z_sd)
 
-        def predict(self, pairs, level=0.9, n=None):
-            return corrlib.load_model().predict(pairs, level, n).assign(r=cells, z_sd=z_sd)
-
-        def __getattr__(self, name):
-            return getattr(corrlib.load_model(), name)
-
-    return Fixed()
+    model = copy.copy(corrlib.load_model())
+    model.predict = predict
+    return model
 
 
 def regression_t(data):
@@ -98,7 +95,7 @@ def test_the_prior_leaves_out_sampling_error():
     assert np.tanh(small.prior_mean) == pytest.approx(small.r)
 
 
-@pytest.mark.parametrize("pair", [PAIR, ("job crafting", "work engagement")])
+@pytest.mark.parametrize("pair", [PAIR, ("self-promotion", "formalization")])
 def test_the_prior_and_sampling_error_give_back_the_interval(pair):
     planned = corrlib.plan(*pair, n=103)
     scale = np.hypot(planned.prior_sd, 0.1) / stats.t(planned.degrees).std()
@@ -255,11 +252,28 @@ def test_findings_on_other_variables_change_nothing_and_are_remarked():
     assert "None of your findings" in words(planned)
 
 
+def test_findings_that_the_model_has_pooled_are_not_counted_again(tiny_model, simulated):
+    pair = tiny_model.pooled_pairs.iloc[0].tolist()
+    trained_on = pd.concat(corrlib.split(simulated, by="paper")[:2])
+    alone = corrlib.plan(*pair, model=tiny_model)
+    again = corrlib.plan(*pair, findings=trained_on, model=tiny_model)
+    assert alone.papers >= 2
+    assert (again.r, again.prior_sd) == pytest.approx((alone.r, alone.prior_sd))
+    as_new = trained_on.assign(paper="new " + trained_on.paper.astype(str))
+    assert corrlib.plan(*pair, findings=as_new, model=tiny_model).own_findings >= 2
+    assert "custom model" in alone.preregistration
+
+
+def test_a_difference_between_groups_comes_with_the_caution():
+    assert "Never use" in words(corrlib.plan("salary", "age", controls="female"))
+    assert "Never use" not in words(corrlib.plan("salary", "age"))
+
+
 def test_a_plan_survives_pickling():
     planned = corrlib.plan(*PAIR, controls="age", n=50)
-    copy = pickle.loads(pickle.dumps(planned))
-    assert copy == planned
-    assert str(copy) == str(planned)
+    twin = pickle.loads(pickle.dumps(planned))
+    assert twin == planned
+    assert str(twin) == str(planned)
 
 
 def test_the_paragraph_has_what_a_preregistration_needs():

@@ -6,7 +6,16 @@ from typing import Annotated
 import typer
 
 import corrlib
-from corrlib.cli.common import CsvOption, First, ModelOption, Second, note, print_table
+from corrlib.cli.common import (
+    CsvOption,
+    DescriptionsOption,
+    First,
+    ModelOption,
+    Second,
+    note,
+    open_model,
+    print_table,
+)
 from corrlib.cli.read import Reading, read_files, with_reading_options
 
 
@@ -35,6 +44,7 @@ def plan(
         int | None, typer.Option(help="Their sample size, where the file gives none.")
     ] = None,
     model: ModelOption = None,
+    descriptions: DescriptionsOption = None,
     csv: CsvOption = False,
     *,
     reading: Reading,
@@ -50,7 +60,7 @@ def plan(
         power=power,
         chance=chance,
         alpha=alpha,
-        model=corrlib.load_model(model),
+        model=open_model(model, descriptions),
     )
     if not csv:
         print(planned)

@@ -12,10 +12,11 @@ import corrlib
 from corrlib.errors import CorrlibError, check_share, listed
 from corrlib.findings.fisher import TYPICAL_N, fisher, new_study_scale, t_reach, t_scale
 from corrlib.findings.frame import as_findings, as_names, check_size, name_key
-from corrlib.models import as_predictor
+from corrlib.models import Model, as_predictor, load_model
 from corrlib.planning.result import Plan
 from corrlib.planning.significance import check_sizes, possible_z
 from corrlib.predictor import Predictor
+from corrlib.text.atlas import FAMILIAR
 
 MOST_CONTROLS = 30
 MATRICES = 2000
@@ -45,7 +46,7 @@ def plan(
     power: float = 0.8,
     chance: float = 0.8,
     alpha: float = 0.05,
-    model: Predictor | None = None,
+    model: Model | None = None,
 ) -> Plan:
     """Plan the test of a correlation, or of one coefficient in a regression.
 
@@ -60,7 +61,8 @@ def plan(
         Up to 30 other predictors. The plan is then for the coefficient of x1, whose test is also
         that of its partial correlation and of the R² that it adds.
     findings : DataFrame, optional
-        Your own, such as a pilot, with n. Those on any pair of these variables move its prediction.
+        Your own, such as a pilot, with n. Those on any pair of these variables move its prediction,
+        unless they are from a training paper that is already pooled into it.
     n : int, optional
         A sample size that you are considering.
     effect : float, optional
@@ -85,6 +87,8 @@ def plan(
     if effect is not None and not 0 < abs(effect) < 1:
         raise CorrlibError(f"effect is {effect:g}. Give a correlation between -1 and 1, not 0.")
     x1, x2 = as_names([x1, x2], "The two names")
+    if name_key(x1) == name_key(x2):
+        raise CorrlibError(f'Both variables are "{x1}". Give two different ones.')
     controls = _as_controls(controls, x1, x2)
     if n is not None:
         check_sizes(n, len(controls))
@@ -118,7 +122,7 @@ def plan(
         delta_r2=float(test.delta_r2),
         prior_sd=float(test.z_sd),
         degrees=float(model.degrees),
-        papers=int(pair.get("papers", 0)),
+        papers=int(pair.papers),
         own_findings=int(cells["studies"].sum()),
         alpha=alpha,
         smallest_effect=None if effect is None else abs(effect),
@@ -164,9 +168,11 @@ def _as_controls(controls: Iterable[str], x1: str, x2: str) -> list[str]:
 
 def _with_findings(cells: pd.DataFrame, findings: pd.DataFrame, model: Predictor) -> pd.DataFrame:
     """The predicted cells, with r and z_sd moved by the findings on each."""
-    rows = []
+    rows, counted = [], model.training_papers
     for cell in cells.to_dict("records"):
         studies = corrlib.evidence(cell["x1"], cell["x2"], findings).studies
+        if cell["papers"]:  # these are in the prediction already
+            studies = studies[~studies["paper"].isin(counted)]
         if studies["n"].isna().any():
             raise CorrlibError(
                 f'A finding on "{cell["x1"]}" with "{cell["x2"]}" has no sample size, so it cannot '
@@ -209,25 +215,25 @@ def _partial(cells: pd.DataFrame, names: list[str], degrees: float) -> _Test:
 
 
 def _version(model: Predictor) -> str:
-    from importlib.metadata import version
-
-    return f"the shipped model of corrlib {version('corrlib')}"
+    """Which model this is, for a reader who wants to repeat the prediction."""
+    which = "the shipped model" if model.card == load_model().card else "a custom model"
+    own = " with our own descriptions of the variables" * bool(model.atlas.yours)
+    return f"{which} of corrlib {corrlib.__version__}{own}"
 
 
 def _notes(
     cells: pd.DataFrame, names: list[str], model: Predictor, has_findings: bool
 ) -> tuple[str, ...]:
     """What the user should know before relying on the plan."""
-    notes = []
+    notes = [model.caution(names)]
     if has_findings and not cells["studies"].any():
         notes.append(
-            "None of your findings adds to what is known of these variables. If some should, "
-            "give the names as your findings spell them."
+            "None of your findings adds to what the model knows of these variables. If some "
+            "should, give the names as your findings spell them."
         )
-    if not cells["familiar"].all():
-        strange = [name for name, f in zip(names, model.familiarity(names), strict=True) if f < 0.6]
+    if strange := np.array(names, object)[model.familiarity(names) < FAMILIAR].tolist():
         notes.append(
-            f"Unlike the names that the model learned from: {listed(strange)}. "
-            "Trust these figures less."
+            f"The model does not know {listed(strange)} well, so trust these figures less. "
+            "`corrlib describe` shows how it reads a name."
         )
-    return tuple(notes)
+    return tuple(filter(None, notes))

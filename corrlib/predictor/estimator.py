@@ -27,7 +27,7 @@ class Estimator:
     ----------
     earlier : dict
         The pairs that two or more training papers report: arrays first and second, which are
-        their texts, and the `POOLED` columns.
+        their texts, and the `POOLED` columns. sources holds the training papers' labels.
     """
 
     atlas: Atlas
@@ -163,7 +163,8 @@ class Fitting:
         unseen = {part: values.to_numpy() for part, values in pd.concat(parts).sort_index().items()}
         calibration = Calibration.fit(unseen, r, n)
         self._scouts = [replace(scout, calibration=calibration) for scout in self._scouts]
-        self.estimator = Estimator(atlas, committee, self._pool(reports), calibration)
+        sources = {"sources": np.unique(findings["paper"].dropna().to_numpy(str))}
+        self.estimator = Estimator(atlas, committee, self._pool(reports) | sources, calibration)
         self.held_out = calibration(unseen)
         self.held_out["z"] *= sign
 

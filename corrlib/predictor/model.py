@@ -255,6 +255,18 @@ class Predictor:
         return self._estimator.degrees
 
     @property
+    def pooled_pairs(self) -> pd.DataFrame:
+        """x1 and x2 of the pairs that two or more training papers report."""
+        earlier = self._estimator.earlier if self.has_descriptions else {}
+        return pd.DataFrame({"x1": earlier.get("first", []), "x2": earlier.get("second", [])})
+
+    @property
+    def training_papers(self) -> frozenset[str]:
+        """The labels of the papers whose findings those pooled values already hold."""
+        earlier = self._estimator.earlier if self.has_descriptions else {}
+        return frozenset(map(str, earlier.get("sources", [])))
+
+    @property
     def has_descriptions(self) -> bool:
         """Whether the answers rest on the atlas. Those of a folder in format 1 do not."""
         return isinstance(self._estimator, Estimator)
