@@ -164,7 +164,7 @@ class Atlas:
         familiarity = self._places["familiarity"][rows]
         source = np.where(rows < 0, "encoder", "atlas")
         if len(new := np.flatnonzero(rows < 0)):
-            estimates = self._estimate([patterns.split_occasion(texts[k])[0] for k in new])
+            estimates = self._recall([patterns.split_occasion(texts[k])[0] for k in new])
             vector[new], meaning[new], familiarity[new] = estimates
         for place, text in enumerate(texts if self.yours else []):
             if (weights := self._yours(text)) is not None:
@@ -288,6 +288,15 @@ class Atlas:
     def _row(self, text: str) -> int | None:
         return self._names["rows"].get(patterns.spelling_key(text))
 
+    def _recall(self, texts: Sequence[str]) -> list[np.ndarray]:
+        """`_estimate`, which is slow, done once for each text."""
+        known = self._estimates
+        if len(known) > _REMEMBERED // 5:
+            known.clear()
+        if fresh := [text for text in dict.fromkeys(texts) if text not in known]:
+            known.update(zip(fresh, zip(*self._estimate(fresh), strict=True), strict=True))
+        return [np.array(part) for part in zip(*map(known.__getitem__, texts), strict=True)]
+
     def _timeless_row(self, text: str) -> int:
         """A text's line, or -1. An occasion does not change what is measured."""
         rows = map(self._row, (patterns.split_occasion(text)[0], text))
@@ -365,6 +374,10 @@ class Atlas:
         shorts = sorted(self._names["abbreviations"], key=len, reverse=True)
         short = rf"(?<![\w&])(?P<short>{'|'.join(map(re.escape, shorts))})(?![\w&]|\.? affect\b)"
         return re.compile(rf"(?P<bracket>\()?{short}(?(bracket)\))")
+
+    @cached_property
+    def _estimates(self) -> dict[str, tuple[np.ndarray, ...]]:
+        return {}
 
     @cached_property
     def _readings(self) -> dict[str, Reading]:
