@@ -16,11 +16,11 @@ MAX_TABLES = 2_000
 MAX_SECONDS = 60
 _MAX_MEMORY = "-M1500m"
 
-_SIGNS = {
-    "rtf": rb"^\s*\{\\rtf",
-    "jats": rb"(?s)^\W*<.*<table-wrap\b|^\W*<table-wrap\b",
-    "html": rb"(?is)^\W*<(!doctype html|html|(?!\?xml.*<workbook)(.*<)?table\b)",
-    "latex": rb"\\begin\{(tabular|longtable)",
+_STARTS = {
+    "rtf": rb"\s*\{\\rtf",
+    "jats": rb"(?s)[^\w<]*<(.*<)?table-wrap\b",
+    "html": rb"(?is)[^\w<]*<(!doctype html|html|(.*<)?table\b)",
+    "latex": rb"(?s).*\\begin\{(tabular|longtable)",
 }
 _MARKDOWN = (".md", ".markdown", ".rmd", ".qmd")
 _PIPE_RULE = re.compile(rb"(?m)^[ |:]*-[-: ]*\|[-|: ]*-[|: ]*\r?$")
@@ -38,15 +38,18 @@ _TEX_PLAIN = {
     r"\\(begin|end)\{(sideways)?table\*?\}": r"\\\1{table}",
     rf"\\begin\{{(adjustbox|minipage)\}}(\[\w\])?{_GROUP}": "",
     r"\\(begin|end)\{(threeparttable|adjustbox|minipage|center|small|landscape)\}": "",
+    rf"\\(cmidrule|specialrule|hhline|noalign|addlinespace)(\[.*?\]|\(\w*\)|{_GROUP})*": "",
     r"(?s)\\endfirsthead.*?\\endhead": r"\\endhead",
     rf"\\resizebox{_GROUP}{_GROUP}|\\(scalebox|rotatebox|multicolumn\{{1\}})(\[.*?\])?{_GROUP}": "",
     rf"\\(h?phantom|cellcolor|rowcolor|tnote)(\[\w+\])?{_GROUP}": "",
     r"\\\\\[-[\d.]+ex\]\s*(?=\\hline)": "",
+    r"(\\(makecell|thead|shortstack)(\[\w+\])?\{[^{}]*?)\\\\": r"\1 ",
+    r"(?i)\\\w*(color|cell|gradient|heat)\w*(?=\{-?\d*\.\d+\})": "",
     r"\\(sym|num|makecell|thead|shortstack|math\w\w|text|bm)(\[\w+\])?(?=\{)|(?<!\\)\$|\\[()]": "",
     r"\^\{?((\*|\\ast|\\star|\\dagger)+)\}?": "*",
     r"(?<!\\)\^(\{[^{}]*\}|\w)": "",
     r"(?<!\\)_": r"\\_",
-    r"\\textminus\b ?": "-",
+    r"\\(text)?minus(?![a-z]) ?": "-",
     r"\\alpha\b": "α",
 }
 
@@ -55,8 +58,8 @@ def find_format(data: bytes, suffix: str) -> str:
     """Pandoc's name for the format of a document, or "" for other text."""
     start = data[:2_000_000].replace(b"\0", b"")
     if suffix in _MARKDOWN:
-        return "gfm" if _PIPE_RULE.search(start) else "markdown-smart"
-    found = next((name for name, sign in _SIGNS.items() if re.search(sign, start)), "")
+        return ("gfm" if _PIPE_RULE.search(start) else "markdown-smart") + "-yaml_metadata_block"
+    found = next((name for name, sign in _STARTS.items() if re.match(sign, start)), "")
     return found or ("gfm" if b"|" in start and len(_PIPE_RULE.findall(start)) > 1 else "")
 
 
@@ -137,7 +140,8 @@ def _spaced(match: re.Match[bytes]) -> bytes:
 def _plain_tex(source: str) -> str:
     """A LaTeX file's tables and its simple macros, in the commands that pandoc knows."""
     source = re.sub(r"(?<!\\)%.*", "", source)
-    parts = re.findall(rf"\\newcommand\{{?\\\w+\}}?{_GROUP}", source)
+    macros = re.findall(rf"\\(?:newcommand|def)\{{?\\\w+\}}?(?:\[\d\])?{_GROUP}", source)
+    parts = [macro for macro in macros if not re.search(r"\\(if|pgf)", macro)]
     for table in (match[0] for match in _TEX_TABLE.finditer(source)):
         columns = "l" * (max(row.count("&") for row in table.split(r"\\")) + 1)
         start = rf"\\begin\{{(?:tabular[*xy]\}}{_GROUP}|tabular\}})(?:\[\w\])?\s*{_GROUP}"

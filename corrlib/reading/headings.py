@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -18,7 +19,7 @@ from corrlib.reading.records import Log, NoTable, listing, option
 HEADER_ROWS = 100
 
 _NOUNS = "x v var variable name varname variablename construct measure parameter term correlate"
-_STEMS = _NOUNS.split()
+_STEMS = [*_NOUNS.split(), "feature", "trait", "item", "column", "col", "constructname"]
 _OTHERS = (
     "x/y row/column row/col predictor/outcome predictor/criterion iv/dv level0/level1 lhs/rhs "
     "independentvariable/dependentvariable from/to first/second left/right"
@@ -165,13 +166,17 @@ def _roles(headings: np.ndarray, log: Log) -> dict[str, int] | None:
 
 
 def _evident_names(headings: np.ndarray, below: Cells, free: list[int]) -> dict[str, int]:
-    """Two columns of words are names if they share some, or their headings match or are empty."""
-    if len(free) != 2:
+    """Two columns of words are names if they have no headings, or pair three names every way."""
+    if len(free) != 2 or (headings != "").sum() < 2:
         return {}
-    first, second = ({*below.text[below.word[:, column], column]} for column in free)
-    stems = {re.sub("[12abxy]?$", "", heading_key(headings[column]), count=1) for column in free}
-    evident = len(stems) == 1 or (first & second) - {"other", "mixed", "yes", "no", "Yes", "No"}
-    return {"x1": free[0], "x2": free[1]} if evident and (headings != "").sum() > 1 else {}
+    pairs = below.text[below.word[:, free].all(axis=1)][:, free]
+    evident = not headings[free].any() or _has_triangle(pairs)
+    return {"x1": free[0], "x2": free[1]} if evident else {}
+
+
+def _has_triangle(pairs: Iterable[Iterable[str]]) -> bool:
+    edges = {*map(frozenset, islice(pairs, 500))}
+    return any(a ^ b in edges for a in edges for b in edges if len(a) == len(b) == 2)
 
 
 def _pair_columns(headings: np.ndarray, like_r: np.ndarray) -> dict[int, tuple[str, str]]:
@@ -182,10 +187,11 @@ def _pair_columns(headings: np.ndarray, like_r: np.ndarray) -> dict[int, tuple[s
         pairs = {int(c): (x[1], x[2]) for c, x in found.items() if x and x[1] != x[2]}
         pairs = {c: pair for c, pair in pairs.items() if not any(map(_is_statistic, pair))}
         uses = Counter(code for pair in pairs.values() for code in pair)
-        edges = {*map(frozenset, pairs.values())}
-        closed = any(a ^ b in edges for a in edges for b in edges) if len(edges) < 2000 else True
-        linked = len(edges) > 1 and max(uses.values()) > 1
-        if (closed or (linked and pattern in _MARKED_PAIRS)) and len(pairs) > len(best):
+        marked = pattern in _MARKED_PAIRS
+        # A pair must share a variable with another pair; without an r, both its variables.
+        shared = any if marked else all
+        pairs = {c: pair for c, pair in pairs.items() if shared(uses[x] > 1 for x in pair)}
+        if len(pairs) > len(best) and (marked or _has_triangle(pairs.values())):
             best = pairs
     return best
 
@@ -277,7 +283,7 @@ def no_table(cause: str, log: Log) -> CorrlibError:
             )
     if log.options.pair and not row.numeric.any():
         text = _lacking(row.text, {"r"})
-    elif "r" in row.statistic and not row.numeric.any():
+    elif (np.abs(top.value[:, row.statistic == "r"]) < 1).sum() > 1 and not row.numeric.any():
         text = _lacking(row.text, {"x1", "x2"})
     else:
         text = (

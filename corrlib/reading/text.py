@@ -29,7 +29,8 @@ _R_CHATTER = re.compile(
     r"(?m)^(?:##|#>)(?: |$)|^> .*|^ *\[\d+\] .*|^(?: +<\w+>)+ *$|\[,?\d+,?\](?= |$)"
 )
 # One cell among spaces: an interval, "< .001", a number with its stars, or else a word.
-_TOKEN = re.compile(r"[\[(][-−\d., ]+[\])]|(?:p )?[<=] [\d.,]+\S*|95% CI|\S+(?: +\*+(?!\S))?")
+_TOKEN = r"[\[(][-−\d., ]+[\])]|(?:p )?[<=] [\d.,]+\S*|95% CI|\S+(?: +\*+(?!\S))?"
+_SPACED_NAME = re.compile(r"[^\W\d]\S*(?: [^\W\d]\S*)+(?= +-?\d*\.\d| +1\b|$)")
 
 
 def decode(data: bytes) -> str:
@@ -51,8 +52,8 @@ def read_text(data: bytes, where: str, separators: str = SEPARATORS) -> Grid:
         separator = _find_separator(lines, separators)
         if separator == " " and len(data) < _MAX_PASTED and count < MAX_SQUARE_ROWS:
             printed = _R_CHATTER.sub("", "".join(lines))
-            if '"' not in printed:
-                return grid_of_rows(_pasted_rows(printed.splitlines()), where, separator=" ")
+            if rows := _pasted_rows(printed.splitlines()):
+                return grid_of_rows(rows, where, separator=" ")
         # pandas must be told the width, since a title is narrower than the rows under it.
         for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
             width = max(width, len(row))
@@ -124,8 +125,9 @@ def _pasted_rows(lines: list[str]) -> list[list[str]]:
     if any(map(_STATA_RULE.fullmatch, lines[:100])):
         halves = (line.rstrip().partition("|") for line in lines)
         return [[] if _STATA_RULE.fullmatch(x) else [x, *cells.split()] for x, _, cells in halves]
-    if aligned := _aligned_rows(lines):
-        return aligned
+    unquoted = [re.sub('"(.*?)"', lambda x: x[1].strip().ljust(len(x[0])), x) for x in lines]
+    if (aligned := _aligned_rows(unquoted)) or unquoted != lines:
+        return aligned  # quoted cells that are not aligned are divided as in CSV
     if any(_COUNTING.search(line[:2000]) for line in lines[:100]):
         return [_journal_row(line) for line in lines]
     rows = [line.split() for line in lines]
@@ -138,7 +140,10 @@ def _pasted_rows(lines: list[str]) -> list[list[str]]:
 def _aligned_rows(lines: list[str]) -> list[list[str]]:
     """A console prints each number under its heading. If one is under none, there are no rows."""
     jamovi = any("─" in line for line in lines[:100])
-    token = re.compile(r"\S+(?: \S+)*") if jamovi else _TOKEN
+    # A row's name that has spaces is one word in the header too.
+    starts = filter(None, map(_SPACED_NAME.match, lines[:300]))
+    names = sorted({re.escape(start[0]) for start in starts}, key=len, reverse=True)
+    token = re.compile(r"\S+(?: \S+)*" if jamovi else "|".join([*names, _TOKEN]))
     rows: list[list[str]] = []
     header: list[re.Match[str]] = []
     for above, line, below in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
