@@ -25,7 +25,8 @@ MANUSCRIPT = """<html><body><h1>Results</h1><p>A pilot (N = 40) came first.</p>
 <p>Table 1</p><p><i>Regression of burnout</i></p>
 <table><tr><th>Predictor<th>(1)<th>(2)<tr><td>Support<td>.3<td>.2<tr><td>Age<td><td>.1</table>
 <p>Table 2</p><p><i>Means and correlations</i></p>
-<table><tr><th rowspan=2>Variable<th rowspan=2>M<th colspan=2>Correlations<tr><th>1<th>2
+<table><thead><tr><th rowspan=2>Variable<th rowspan=2>M<th colspan=2>Correlations
+<tr><th>1<th>2</thead>
 <tr><td><ol><li>Job autonomy</ol><td>3.6<td>(.84)<td>
 <tr><td><ol start=2><li>Support<sup>a</sup></ol><td>3.9<td>.24<sup>1</sup><td>(.90)
 <tr><td><ol start=3><li>Burnout</ol><td>2.5<td>&minus;.06<td>-.31<sup>**</sup></table>
@@ -133,6 +134,35 @@ def test_a_manuscript_gives_its_correlations_and_names_its_other_tables(tmp_path
     assert pairs_of(findings) == EXPECTED
     assert list(findings.iloc[0][["n", "mean1", "reliability1"]]) == [212, 3.6, 0.84]
     assert "not tables of correlations: Table 1 (Table 1 Regression" in str(findings.attrs["notes"])
+
+
+@pytest.mark.parametrize("header", ["", "<w:tblHeader/>"])
+def test_cells_that_word_merges_or_skips_move_no_others(tmp_path, header):
+    def cell(text, style=""):
+        text = text.replace("−", '</w:t><w:sym w:font="Symbol" w:char="F02D"/><w:t>')
+        return f"<w:tc><w:tcPr>{style}</w:tcPr><w:p><w:r><w:t>{text}</w:t></w:r></w:p></w:tc>"
+
+    first, again = '<w:vMerge w:val="restart"/>', "<w:vMerge/>"
+    rows = [
+        (header, cell("Variable", first) + cell("r", '<w:gridSpan w:val="3"/>')),
+        ("", cell("", again) + "".join(map(cell, NAMES))),
+        ("", cell(NAMES[0]) + "".join(map(cell, ["1", ".24", "−.06"]))),
+        ('<w:gridBefore w:val="2"/>', cell("[.11, .36]") + cell("[-.19, .08]")),
+        ("", cell(NAMES[1]) + cell("", '<w:gridSpan w:val="2"/>') + cell("−.31")),
+        ("", cell(NAMES[2]) + cell("", '<w:gridSpan w:val="2"/>') + cell("1")),
+    ]
+    body = "".join(f"<w:tr><w:trPr>{style}</w:trPr>{cells}</w:tr>" for style, cells in rows)
+    grid = "<w:tblGrid>" + '<w:gridCol w:w="99"/>' * 4 + "</w:tblGrid>"
+    table = f'<w:tbl><w:tblPr><w:tblLook w:firstRow="1"/></w:tblPr>{grid}{body}</w:tbl>'
+    pypandoc.convert_text("Text", "docx", "markdown", outputfile=tmp_path / "plain.docx")
+    with (
+        zipfile.ZipFile(tmp_path / "plain.docx") as plain,
+        zipfile.ZipFile(tmp_path / "t.docx", "w") as archive,
+    ):
+        for part in plain.namelist():
+            content = plain.read(part).replace(b"<w:body>", f"<w:body>{table}".encode())
+            archive.writestr(part, content)
+    assert pairs_of(read_findings(tmp_path / "t.docx")) == EXPECTED
 
 
 def test_a_document_s_tables_are_studies_of_one_paper(tmp_path):

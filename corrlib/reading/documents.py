@@ -1,15 +1,17 @@
 """The tables of a document, with their titles and notes. Pandoc turns each format into HTML."""
 
+import io
 import re
 import subprocess
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
+from zipfile import ZipFile
 
 from corrlib.errors import CorrlibError
 from corrlib.reading.records import MAX_CELLS, Grid, check_limit, check_shape, grid_of_rows
-from corrlib.reading.text import decode, read_text
+from corrlib.reading.text import as_utf8, read_text
 
 MAX_DOCUMENT = 100_000_000  # bytes
 MAX_TABLES = 2_000
@@ -68,9 +70,9 @@ def read_document(data: bytes, markup: str, where: str) -> list[Grid]:
     from lxml import html
 
     check_limit(where, len(data), MAX_DOCUMENT, "bytes")
-    page = decode(data) if markup == "html" else _convert(data, markup, where)
+    page = as_utf8(data) if markup == "html" else _convert(data, markup, where)
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
-    root = html.document_fromstring(f"<body>{page}".encode(errors="replace"), parser)
+    root = html.document_fromstring(b"<body>" + page, parser)
     _flatten(root)
     blocks = root.xpath(
         "//table[not(.//table)] | //pre | "
@@ -93,7 +95,9 @@ def read_document(data: bytes, markup: str, where: str) -> list[Grid]:
         cells += grid.codes.size
         check_limit(where, cells, MAX_CELLS, "cells")
         check_limit(where, int(name), MAX_TABLES, "tables or more")
-        title = block.xpath("string(caption)") or _title(texts[max(place - 3, 0) : place])
+        title = block.xpath("normalize-space(caption)")
+        if len(title) < len("Correlations"):  # at most its number
+            title += " " + _title(texts[max(place - 3, 0) : place])
         notes = takewhile(_is_note, texts[place + 1 : place + 5])
         caption = "\n".join([" ".join(title.split()), *notes])
         about = {"where": f"{where}, table {name}", "name": name, "caption": caption}
@@ -101,7 +105,7 @@ def read_document(data: bytes, markup: str, where: str) -> list[Grid]:
     return grids
 
 
-def _convert(data: bytes, markup: str, where: str) -> str:
+def _convert(data: bytes, markup: str, where: str) -> bytes:
     """Pandoc's sandbox opens no other file and no address, whatever the document includes."""
     import pypandoc
 
@@ -109,12 +113,14 @@ def _convert(data: bytes, markup: str, where: str) -> str:
         # Pandoc swallows the character that ends a control word, even a minus sign or a point.
         data = re.sub(rb"(\\\\)|(\\[a-zA-Z]++(?:-?\d+)?+)(?![ \\{}\r\n])()", _spaced, data)
     elif markup == "latex":
-        data = _plain_tex(decode(data)).encode()
+        data = _plain_tex(as_utf8(data).decode()).encode()
     elif markup == "jats":  # it wants every row inside a head or a body
-        bare = r"(?s)(<table(?: [^>]*)?>)(\s*<tr\b.*?)(</table>)"
-        data = re.sub(bare, r"\1<tbody>\2</tbody>\3", decode(data)).encode()
-    elif markup not in ("docx", "odt"):
-        data = decode(data).encode()
+        bare = rb"(?s)(<table(?: [^>]*)?>)(\s*<tr\b.*?)(</table>)"
+        data = re.sub(bare, rb"\1<tbody>\2</tbody>\3", as_utf8(data))
+    elif markup == "docx":
+        data = _plain_docx(data)
+    elif markup != "odt":
+        data = as_utf8(data)
     command = [pypandoc.get_pandoc_path(), "+RTS", _MAX_MEMORY, "-RTS", "--sandbox", "--wrap=none"]
     try:
         run = subprocess.run(
@@ -130,11 +136,22 @@ def _convert(data: bytes, markup: str, where: str) -> str:
         raise CorrlibError(
             f"{where} cannot be converted ({cause:.200}). Copy its table into a spreadsheet."
         )
-    return run.stdout.decode()
+    return run.stdout
 
 
 def _spaced(match: re.Match[bytes]) -> bytes:
     return match[1] or match[2] + b" "
+
+
+def _plain_docx(data: bytes) -> bytes:
+    """A row in Word may skip its first columns. Pandoc would move its cells to the left."""
+    skip = rb'(?s)<w:gridBefore (w:val="\d+") ?/>(.{,2000}?</w:trPr>)'
+    filler = rb"\2<w:tc><w:tcPr><w:gridSpan \1/></w:tcPr><w:p/></w:tc>"
+    plain = io.BytesIO()
+    with ZipFile(io.BytesIO(data)) as old, ZipFile(plain, "w") as new:
+        for part in (name for name in old.namelist() if name.endswith((".xml", ".rels"))):
+            new.writestr(part, re.sub(skip, filler, old.read(part)))
+    return plain.getvalue()
 
 
 def _plain_tex(source: str) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from corrlib.errors import CorrlibError, CorrlibWarning
 from corrlib.findings.frame import as_findings, as_names, index_spellings
@@ -283,8 +284,10 @@ def _finish(frame: pd.DataFrame, log: Log, name: str, several: bool) -> pd.DataF
     for column in frame.columns.intersection(["year", "row", "code1", "code2"]):
         if frame[column].between(0, 2**53).all() and (frame[column] % 1 == 0).all():
             frame[column] = frame[column].astype("int64")
-    names = pd.Index(frame["x1"].unique()).append(pd.Index(frame["x2"].unique())).unique()
-    if len(marked := names[names.astype(str).str.contains(_REVERSED)]):
+    texts = log.grid.texts.filter(pc.match_substring_regex(log.grid.texts, _REVERSED)).to_pylist()
+    # A square table's names have lost their numbers, so they are not among the grid's texts.
+    names = [frame[x] if square else frame[x][frame[x].isin(texts)] for x in ("x1", "x2")]
+    if marked := [name for name in pd.concat(names).unique() if says(_REVERSED, name)]:
         log.note(
             f"Marked as reverse-scored, and read as printed: {listing(marked)}. Such a variable is "
             "not merged with its plain name unless you say so, since its signs are opposite."

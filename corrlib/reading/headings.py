@@ -111,7 +111,8 @@ def find_header(log: Log, needs_r: bool = True) -> Header | None:
         size = np.abs(below.value)
         worded = below.word.sum(axis=0) * 2 > below.filled.sum(axis=0)
         fractions = ((size > 0) & (size < 1)).sum(axis=0) * 3 > below.filled.sum(axis=0)
-        like_r = (size <= 1).sum(axis=0) * 2 > below.numeric.sum(axis=0)
+        like_r = (size < 1).sum(axis=0) * 2 > below.numeric.sum(axis=0)
+        like_r &= ((size > 0) & (size < 1)).any(axis=0)  # and not answers coded 0 or 1
         if any(fractions[roles[role]] for role in roles.keys() & {"x1", "x2"}):
             continue  # a square table whose variables are called x1, x2, ...
         free = [c for c in np.flatnonzero(worded).tolist() if c not in roles.values()]
@@ -134,7 +135,7 @@ def find_header(log: Log, needs_r: bool = True) -> Header | None:
         at_top = not top.filled[:row, 1:].any()
         if len(roles.keys() & needed) == len(needed) - 1 and at_top and worded[named].any():
             partial = row, roles
-    if partial and "mean" not in top.statistic[partial[0]]:
+    if partial and not log.options.raw and "mean" not in top.statistic[partial[0]]:
         raise log.error(_lacking(top.text[partial[0]], needed - partial[1].keys()), partial[0])
     return None if given or log.grid.kind == "Table" or not needs_r else _headless(top, log)
 

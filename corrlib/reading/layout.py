@@ -33,7 +33,7 @@ def reference(cell: str) -> str:
 def split_numbering(labels: Sequence[str]) -> tuple[list[str], list[str]]:
     """Each label's number or letter ("" if it has none), and the label without it.
 
-    Numbers count only as a series, and without punctuation only as one from 1. So "360 degree
+    Numbers count only as a series, and without punctuation only below 100. So "360 degree
     feedback" keeps its name, and so do "2018 sales" and "2019 sales".
     """
     found = [_NUMBERED.fullmatch(label) for label in labels]
@@ -43,7 +43,7 @@ def split_numbering(labels: Sequence[str]) -> tuple[list[str], list[str]]:
     in_series = [bool(taken & {rank - 2, rank - 1, rank + 1, rank + 2}) for rank in ranks]
     series = list(compress(ranks, in_series))
     bare = all(re.match(r"\d+ ", label) for label in compress(labels, in_series))
-    if len(series) < 2 or (np.diff(series) == 1).mean() < 0.5 or (bare and min(series) > 2):
+    if len(series) < 2 or (np.diff(series) == 1).mean() < 0.5 or (bare and min(series) > 99):
         return [""] * len(labels), list(labels)
     pairs = [
         (mark, match[2]) if match and counts else ("", label)
@@ -258,7 +258,7 @@ def _headings(cells: Cells, header: int, corner: str, labels: list[str]) -> np.n
     start, lookup = np.flatnonzero(body.numeric.any(axis=0))[0], Lookup(labels)
     if corner == "1" or statistic(corner) == "mean" or lookup.find(corner) >= 0:
         return np.insert(headings[:-1], start, corner)
-    early = start and lookup.find(headings[start - 1]) >= 0
+    early = start and not body.filled[:, start - 1].any() and lookup.find(headings[start - 1]) >= 0
     return np.roll(headings, 1) if early else headings
 
 

@@ -14,7 +14,7 @@ from corrlib.reading.records import Log, listing, option
 
 _IDS = ["study", "parent", "sample", "group", "paper"]
 _AMOUNTS = re.compile(r"year|(code|reliability|mean|sd)[12]?")
-_OF_PREDICTIONS = {"z_sd", "disagreement", "familiarity"}
+_OF_PREDICTIONS = {"low", "high", "disagreement", "familiarity"}
 _RELIABILITY = "(rel|reliability|alpha|rxx)"
 _LAYOUTS = {
     "pairs": "a list with one pair a row",
@@ -42,26 +42,25 @@ def from_list(header: Header, log: Log) -> pd.DataFrame:
     frame = frame.assign(**_origins(rows, frame["n"], header, log))
     if header.kind == "wide":
         return _lengthened(frame, rows, header, log)
-    given = dict(zip(["x1", "x2"], log.options.pair or (), strict=False))
-    frame = frame.assign(**{x: grid.text(rows[x]) if x in rows else given[x] for x in ("x1", "x2")})
-    if (same := (frame["x1"] == frame["x2"]) & (frame["x1"] != "")).any():
+    if header.kind == "pairs" and (same := (rows["x1"] == rows["x2"]) & (rows["x1"] > 0)).any():
         odd = (frame["r"][same].dropna() != 1).any()
         log.note(f"Rows that pair a name with itself were left out: {_numbers_of(same)}.", odd)
         frame = frame[~same]
     frame = _with_r(frame, rows, log)
     frame = frame.assign(r=_scaled(frame["r"], log))
-    return _without_repeats(frame, rows, log) if header.kind == "pairs" else frame
+    # Until here the names are codes, which are quicker to compare and to move.
+    frame = frame.join(rows.filter(["x1", "x2"]))
+    frame = _without_repeats(frame, rows["rest"], log) if header.kind == "pairs" else frame
+    given = dict(zip(["x1", "x2"], log.options.pair or (), strict=False))
+    return frame.assign(**{x: grid.text(frame[x]) if x in rows else given[x] for x in ("x1", "x2")})
 
 
 def _describe(header: Header, log: Log) -> None:
     if header.row < 0:
         return
     headings = log.grid.top[header.row]
-    if (
-        {"low", "high"} <= {*headings}
-        and {*headings} & _OF_PREDICTIONS
-        and "source" not in headings
-    ):
+    predicted = "z_sd" in headings or len({*headings} & _OF_PREDICTIONS) > 2
+    if predicted and "source" not in header.roles:
         raise log.error("these are corrlib's predictions, which must not pass for findings.")
     used = [f"{headings[c]} as {a} with {b}" for c, (a, b) in header.pairs.items()]
     used += [
@@ -83,7 +82,7 @@ def _numbers_of(chosen: pd.Series) -> str:
 def _only_findings(rows: pd.DataFrame, header: Header, log: Log) -> pd.DataFrame:
     """Leave out what corrlib has predicted or repaired, and effect sizes other than r."""
     for role in rows.columns.intersection(["source", "study"]):
-        made = log.grid.each(partial(says, "^(predicted|repaired)$"), rows[role], bool)
+        made = log.grid.each({"predicted", "repaired"}.__contains__, rows[role], bool)
         if made.any():
             log.warn(f"Left out {made.sum():,} rows marked as predicted or repaired: not findings.")
             rows = rows[~made]
@@ -144,7 +143,7 @@ def _with_r(frame: pd.DataFrame, rows: pd.DataFrame, log: Log) -> pd.DataFrame:
         raise log.error(cause)
     if (gaps := _name_unreadable(unread, log)).any():
         log.warn(f"Rows that have no r were left out: {_numbers_of(gaps)}.")
-    return frame[frame["r"].notna()]
+    return frame[frame["r"].notna()] if len(unread) else frame
 
 
 def _scaled(r: pd.Series, log: Log) -> pd.Series:
@@ -173,7 +172,7 @@ def _origins(rows: pd.DataFrame, n: pd.Series, header: Header, log: Log) -> dict
         return {"study": _by_row(rows.index, log)} if by_row else {}
     keys = rows[ids + ["year"] * ("year" in rows)]
     group = keys.groupby(list(keys), sort=False).ngroup().to_numpy()
-    distinct = keys.iloc[np.unique(group, return_index=True)[1]]
+    distinct = keys[~pd.Index(group).duplicated()]
     labels = pd.DataFrame({role: _labels(distinct[role], log) for role in keys}, dtype=object)
     study = labels[next(role for role in ["study", "paper", *ids] if role in ids)]
     if "study" not in ids and "paper" in ids:  # metabus.org writes paper|sample
@@ -248,14 +247,14 @@ def _lengthened(
     return pd.concat(parts).sort_index(kind="stable")
 
 
-def _without_repeats(frame: pd.DataFrame, rows: pd.DataFrame, log: Log) -> pd.DataFrame:
+def _without_repeats(frame: pd.DataFrame, rest: pd.Series, log: Log) -> pd.DataFrame:
     """Count a repeated or mirrored row once, and point out a pair that has two values."""
     # Exact spellings: a table that has both "PA" and "pa" means two things by them.
-    a, b, rest = (rows[x].loc[frame.index].to_numpy(np.int64) for x in ("x1", "x2", "rest"))
+    a, b = (frame[side].to_numpy(np.int64) for side in ("x1", "x2"))
     study = pd.factorize(frame["study"])[0] if "study" in frame else 0
     pair = pd.factorize(np.minimum(a, b) << 32 | np.maximum(a, b))[0]
-    keys = frame[["r", "n"]].assign(rest=rest, pair=pair + study * len(frame))
-    keys = keys[keys["pair"].duplicated(keep=False)]
+    keys = frame[["r", "n"]].assign(pair=pair + study * len(frame))
+    keys = keys[keys["pair"].duplicated(keep=False)].join(rest)
     # Rows with ids of their own were entered on purpose, and a split by row needs every one.
     repeated = keys.index[keys.duplicated() & ("row" not in frame)]
     if len(repeated):
@@ -264,16 +263,16 @@ def _without_repeats(frame: pd.DataFrame, rows: pd.DataFrame, log: Log) -> pd.Da
     if len(clashing := pairs[pairs.duplicated()].unique()):
         clashes = (frame.loc[pairs.index[pairs == key]] for key in clashing)
         shown = (
-            f"{clash['x1'].iloc[0]} / {clash['x2'].iloc[0]} is "
+            f"{' / '.join(log.grid.text(clash[['x1', 'x2']].iloc[0]))} is "
             + " and ".join(f"{r:.2f} in row {row}" for row, r in clash["r"].iloc[:3].items())
             for clash in clashes
         )
         log.warn(
             "A pair has several rows, and no study or sample id tells them apart: "
-            f"{listing(shown, len(clashing), 4)}. All were kept, as repeats within one study. "
+            f"{listing(shown, len(clashing), 4)}. All were kept. "
             f"Correct them, or name the studies' column with {option('columns', {'study': 'ID'})}."
         )
-    return frame.drop(index=repeated) if len(repeated) else frame
+    return frame[~frame.index.isin(repeated)]
 
 
 def _from_metabus_workbook(codes: pd.DataFrame, log: Log) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -33,32 +33,30 @@ _TOKEN = r"[\[(][-−\d., ]+[\])]|(?:p )?[<=] [\d.,]+\S*|95% CI|\S+(?: +\*+(?!\S
 _SPACED_NAME = re.compile(r"[^\W\d]\S*(?: [^\W\d]\S*)+(?= +-?\d*\.\d| +1\b|$)")
 
 
-def decode(data: bytes) -> str:
-    """Bytes as text."""
+def as_utf8(data: bytes) -> bytes:
+    """Text in any usual encoding, as UTF-8 without a byte-order mark."""
     from bs4.dammit import UnicodeDammit
 
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    if not data or text.original_encoding == "utf-8":
+        return data and text.markup
+    return (text.unicode_markup or "").encode(errors="replace")
 
 
 def read_text(data: bytes, where: str, separators: str = SEPARATORS) -> Grid:
     """The cells of a text file, divided by whichever of `separators` fits it best."""
-    data = _as_utf8(data, where)
+    data = _checked(data, where)
     # A code fence or Excel's "sep=" line is blanked, so that the rows keep their numbers.
     if start := re.match(rb"sep=[ -~\t]|```\w*", data):
         data = data[start.end() :].rstrip().removesuffix(b"```")
-    count, width = data.count(b"\n") or data.count(b"\r"), 1
-    lines = list(islice(io.TextIOWrapper(io.BytesIO(data), "utf-8"), MAX_SQUARE_ROWS))
+    count = data.count(b"\n") or data.count(b"\r")
     try:
-        separator = _find_separator(lines, separators)
+        separator = _find_separator(_lines(data, 100), separators)
         if separator == " " and len(data) < _MAX_PASTED and count < MAX_SQUARE_ROWS:
-            printed = _R_CHATTER.sub("", "".join(lines))
+            printed = _R_CHATTER.sub("", "".join(_lines(data, MAX_SQUARE_ROWS)))
             if rows := _pasted_rows(printed.splitlines()):
                 return grid_of_rows(rows, where, separator=" ")
-        # pandas must be told the width, since a title is narrower than the rows under it.
-        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
-            width = max(width, len(row))
-        check_shape(where, count, width)
-        return make_grid(_columns(data, separator, width), where, separator=separator)
+        return make_grid(_columns(data, separator, count, where), where, separator=separator)
     except (csv.Error, pd.errors.ParserError, pd.errors.EmptyDataError) as error:
         raise CorrlibError(
             f"{where} cannot be divided into cells ({str(error).strip():.120}). "
@@ -66,24 +64,33 @@ def read_text(data: bytes, where: str, separators: str = SEPARATORS) -> Grid:
         ) from error
 
 
-def _as_utf8(data: bytes, where: str) -> bytes:
+def _checked(data: bytes, where: str) -> bytes:
     # Each repeat jumps to the last line end within reach, so this takes no time.
     if not re.fullmatch(rb"(?s)(?:.{0,%d}[\r\n])*+.{0,%d}" % (MAX_LINE, MAX_LINE), data):
         raise CorrlibError(f"{where} has a line above the limit of {MAX_LINE:,} bytes. Shorten it.")
-    text = decode(data) if data else ""
-    if not text or text.isspace():
+    if not (data := as_utf8(data)) or data.isspace():
         raise CorrlibError(f"{where} is empty. Save the table again.")
-    start = text[:4096]
+    start = data[:4096].decode(errors="ignore")
     binary = len(re.findall("[\x00-\x08\x0e-\x1a]", start)) > max(2, len(start) / 50)
     if binary or re.match(r'\s*(<\?xml|(\[\s*)?\{\s*")', start):
         raise CorrlibError(f"{where} is not a table in plain text. Save it as xlsx or UTF-8 CSV.")
-    return text.encode(errors="replace").replace(b"\x00", b"")
+    return data.replace(b"\x00", b"")
 
 
-def _columns(data: bytes, separator: str, width: int) -> Iterable[Any]:
+def _lines(data: bytes, most: int) -> Iterator[str]:
+    return islice(io.TextIOWrapper(io.BytesIO(data), "utf-8"), most)
+
+
+def _columns(data: bytes, separator: str, count: int, where: str) -> Iterable[Any]:
     """Arrow divides a long file several times faster, but only if all its rows are whole."""
-    names = [str(column) for column in range(width)]
-    regular = separator != " " and f'{separator} "'.encode() not in data
+
+    def column_names(lines: int) -> list[str]:  # a title is narrower than the rows under it
+        rows = csv.reader(_lines(data, lines), delimiter=separator, skipinitialspace=True)
+        check_shape(where, count, width := max(map(len, rows), default=1))
+        return [str(column) for column in range(width)]
+
+    names = column_names(100)
+    regular = separator != " " and f'{separator} "'.encode() not in data[:_MAX_PASTED]
     if len(data) > _MAX_PASTED and regular and data.count(b'"') % 2 == 0:
         with suppress(pa.ArrowInvalid):
             return pyarrow.csv.read_csv(
@@ -97,18 +104,18 @@ def _columns(data: bytes, separator: str, width: int) -> Iterable[Any]:
     frame = pd.read_csv(
         io.BytesIO(data),
         sep=separator,
-        names=names,
+        names=column_names(MAX_SQUARE_ROWS),
         dtype=object,
         na_filter=False,
         skip_blank_lines=False,
         skipinitialspace=True,
     )
-    return [frame[name].to_numpy() for name in names]
+    return [frame[name].to_numpy() for name in frame]
 
 
-def _find_separator(lines: list[str], separators: str) -> str:
+def _find_separator(lines: Iterable[str], separators: str) -> str:
     """The separator that splits most lines and sets most numbers free."""
-    top = [line[:2000].rstrip("\n") for line in lines[:100]]
+    top = [line[:2000].rstrip("\n") for line in lines]
 
     def fit(separator: str) -> float:
         rows = [next(csv.reader([x], delimiter=separator, skipinitialspace=True)) for x in top]
@@ -169,6 +176,7 @@ def _is_header(line: str) -> bool:
 def _under_headings(words: list[re.Match], header: list[re.Match], jamovi: bool) -> list[str]:
     """A row's cells: its name, jamovi's name for its statistic, and one for each heading."""
     starts, ends = np.array([heading.span() for heading in header]).T
+    ends = np.append(starts[1:] - 4, 99_999) if jamovi else ends  # it sets headings to the left
     row, place, end = [""] * (len(header) + 2), 0, -9
     for word in words:
         over = np.flatnonzero((starts < word.end()) & (word.start() < ends)) + 2
