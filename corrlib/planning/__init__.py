@@ -4,8 +4,17 @@
 test, and `result` puts a plan into words.
 """
 
-from corrlib.planning.result import Plan
-from corrlib.planning.significance import chance_of_success, power, sample_size
+from corrlib.planning.result import TOSS_UP, Plan
+from corrlib.planning.significance import chance_of_success, possible_z, power, sample_size
 from corrlib.planning.study import plan, weigh_findings
 
-__all__ = ["Plan", "chance_of_success", "plan", "power", "sample_size", "weigh_findings"]
+__all__ = [
+    "TOSS_UP",
+    "Plan",
+    "chance_of_success",
+    "plan",
+    "possible_z",
+    "power",
+    "sample_size",
+    "weigh_findings",
+]

@@ -5,6 +5,7 @@ in earlier papers and sets the intervals. `estimator` joins the three, `explaini
 into words, and `model` is the class that users see.
 """
 
+from corrlib.predictor.explaining import SENTENCES, SWAPPED_SENTENCES, Reasons
 from corrlib.predictor.model import Predictor, Prior
 
-__all__ = ["Predictor", "Prior"]
+__all__ = ["SENTENCES", "SWAPPED_SENTENCES", "Predictor", "Prior", "Reasons"]

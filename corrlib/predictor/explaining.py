@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,8 @@ _GROUP_NAME = re.compile(
 )
 # The encoder gives every landmark some weight, and the small ones are noise.
 _MOST_SHOWN, _LEAST_SHOWN = 7, 0.05
+# The first kind of reason that applies is given.
+_KINDS = ("unreadable", "unrelated", "same", "together", "apart")
 
 
 def describe(atlas: Atlas, names: Sequence[str]) -> pd.DataFrame:
@@ -44,28 +47,65 @@ def describe(atlas: Atlas, names: Sequence[str]) -> pd.DataFrame:
     )
 
 
+class Reasons:
+    """Why names go together: the pair of landmarks that adds most to their implied correlation."""
+
+    def __init__(self, atlas: Atlas, names: Sequence[str]) -> None:
+        self._placed, self._landmarks = atlas.place(names), atlas.landmarks
+        self._weights = _weights(atlas, self._placed)
+        most = max(1, np.count_nonzero(self._weights, axis=1).max())
+        self._used = np.argsort(self._weights == 0, axis=1, kind="stable")[:, :most]
+        # Ties go to the later landmarks, whichever name comes first.
+        order = 1 + 1e-9 * np.sqrt(np.arange(len(self._landmarks.names)))
+        self._links = self._landmarks.correlations * np.outer(order, order)
+
+    def find(self, one: int, others: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For one name with each of several others, all given by their positions: the position of
+        the sentence in `SENTENCES`, and of the landmarks that fill its two blanks."""
+        placed, weights, rows = self._placed, self._weights, np.arange(len(others))
+        mine, theirs = self._used[one, : max(1, np.count_nonzero(weights[one]))], self._used[others]
+        implied = placed.vector[others] @ placed.vector[one]
+        toward = weights[others[:, None], theirs] * np.sign(implied)[:, None]
+        paths = (self._links[:, mine] * weights[one, mine])[theirs] * toward[..., None]
+        their_term, my_term = np.divmod(paths.reshape(len(others), -1).argmax(axis=1), len(mine))
+        first, second = mine[my_term], theirs[rows, their_term]
+        applies = {
+            "unreadable": ~(placed.readable[one] & placed.readable[others]),
+            "unrelated": (abs(implied) < 0.05) | (paths[rows, their_term, my_term] <= 0),
+            "same": first == second,
+            "together": self._links[first, second] > 0,
+            "apart": np.ones(len(others), bool),
+        }
+        kind = np.argmax([applies[kind] for kind in _KINDS], axis=0)
+        less = weights[one, first] < 0, weights[others, second] < 0
+        return np.ravel_multi_index((kind, *less), (len(_KINDS), 2, 2)), first, second
+
+
+def _sentence(kind: str, more: str, also: str) -> str:
+    both = f"The first goes with {more} {{first}}, the second with {also} {{second}}, and those two"
+    return {
+        "unreadable": "A name could not be read, so there is no reason to give.",
+        "unrelated": "Their descriptions have little in common.",
+        "same": f"Both go with {more} {{first}}."
+        if more == also
+        else f"The first goes with {more} {{first}}, and the second with {also}.",
+        "together": f"{both} tend to rise together.",
+        "apart": f"{both} tend to move in opposite directions.",
+    }[kind]
+
+
+_CASES = list(product(_KINDS, ("more", "less"), ("more", "less")))
+SENTENCES = [_sentence(kind, more, also) for kind, more, also in _CASES]
+"""Every reason that can be given, with the blanks {first} and {second} for two landmarks."""
+SWAPPED_SENTENCES = [_sentence(kind, also, more) for kind, more, also in _CASES]
+"""Each of `SENTENCES` once the two names, and so the two landmarks, have changed places."""
+
+
 def why(atlas: Atlas, x1: str, x2: str) -> str:
     """One sentence on the pair of landmarks that adds most to the implied correlation."""
-    placed, landmarks = atlas.place([x1, x2]), atlas.landmarks
-    if not placed.readable.all():
-        return "A name could not be read, so there is no reason to give."
-    a, b = _weights(atlas, placed)
-    implied = placed.vector[0] @ placed.vector[1]
-    paths = np.outer(a, b) * landmarks.correlations * np.sign(implied)
-    if abs(implied) < 0.05 or paths.max() <= 0:
-        return "Their descriptions have little in common."
-    first, second = np.unravel_index(paths.argmax(), paths.shape)
-    one, other = (landmarks.plain(landmarks.names[place]) for place in (first, second))
-    more, also = ("more" if weight > 0 else "less" for weight in (a[first], b[second]))
-    if first == second and more == also:
-        return f"Both go with {more} {one}."
-    if first == second:
-        return f"The first goes with {more} {one}, and the second with {also}."
-    together = landmarks.correlations[first, second] > 0
-    return (
-        f"The first goes with {more} {one}, the second with {also} {other}, and those two "
-        f"{'tend to rise together' if together else 'tend to move in opposite directions'}."
-    )
+    sentence, *ends = (found[0] for found in Reasons(atlas, [x1, x2]).find(0, np.array([1])))
+    first, second = (atlas.landmarks.plain(atlas.landmarks.names[end]) for end in ends)
+    return SENTENCES[sentence].format(first=first, second=second)
 
 
 def caution(atlas: Atlas, names: Sequence[str]) -> str:

@@ -255,6 +255,11 @@ class Predictor:
         return self._estimator.degrees
 
     @property
+    def typical_n(self) -> float:
+        """The sample size that intervals assume where none is given."""
+        return self._estimator.typical_n
+
+    @property
     def pooled_pairs(self) -> pd.DataFrame:
         """x1 and x2 of the pairs that two or more training papers report."""
         earlier = self._estimator.earlier if self.has_descriptions else {}
