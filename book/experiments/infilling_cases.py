@@ -8,7 +8,7 @@ import pandas as pd
 
 from corrlib.findings.frame import index_names, name_key
 from corrlib.infilling import InfilledTable
-from corrlib.infilling.network.examples import block
+from corrlib.infilling.examples import block
 from corrlib.infilling.validity import make_valid
 
 

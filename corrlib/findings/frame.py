@@ -24,6 +24,30 @@ def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
+def spellings(findings: pd.DataFrame) -> dict[str, str]:
+    """Map every name to the first one with its `name_key`, in order of appearance.
+
+    A table that correlates "PA" with "pa" means two things by them, so those stay apart.
+    """
+    names = pd.unique(findings[["x1", "x2"]].to_numpy().ravel())
+    key = {name: name_key(name) for name in names}
+    alike = findings["x1"].map(key).to_numpy() == findings["x2"].map(key).to_numpy()
+    twins = findings[alike & (findings["x1"] != findings["x2"])]
+    apart = {*twins["x1"], *twins["x2"]}
+    first: dict[str, str] = {}
+    for name in names:
+        first.setdefault(key[name], name)
+    return {name: name if name in apart else first[key[name]] for name in names}
+
+
+def as_text(labels: pd.Series) -> pd.Series:
+    """Labels as text. Missing ones stay missing, and a whole number gets no decimals."""
+    codes, distinct = labels.factorize()
+    whole = [int(x) if isinstance(x, float) and x.is_integer() else x for x in distinct.tolist()]
+    texts = np.array([*map(str, whole), None], dtype=object)
+    return pd.Series(texts[codes], labels.index, dtype=object)
+
+
 def index_spellings(pairs: pd.DataFrame) -> tuple[pd.Index, np.ndarray]:
     """A frame's distinct names as spelled, and the positions of x1 and x2, shape (2, rows)."""
     codes, spellings = pd.concat([pairs["x1"], pairs["x2"]], ignore_index=True).factorize()
@@ -103,11 +127,12 @@ def study_codes(findings: pd.DataFrame) -> np.ndarray:
 def paper_ids(findings: pd.DataFrame) -> pd.Series:
     """What to keep together as one paper: its id, or else its study's, or else the lone row."""
     ids = findings.reindex(columns=["paper", "study"])
-    papers = ids["paper"].astype(str)
+    papers = ids["paper"].astype(str).where(ids["paper"].notna())
     if papers.notna().all():
         return papers
+    studies = ids["study"].astype(str).where(ids["study"].notna())
     rows = "row " + pd.Series(np.arange(len(findings)), index=findings.index).astype(str)
-    return papers.where(papers.notna(), ids["study"].astype(str)).where(lambda x: x.notna(), rows)
+    return papers.where(papers.notna(), studies).where(lambda x: x.notna(), rows)
 
 
 def check_size(count: int, limit: int, what: str) -> None:
@@ -142,7 +167,7 @@ def _names(column: pd.Series, source: str) -> pd.Series:
             f"{source}: {error.object!a:.60} is not valid text. Use UTF-8."
         ) from error
     lengths = names.str.strip().str.strip(_INVISIBLE).str.len().to_numpy(int, na_value=0)
-    _refuse(lengths == 0, names, source, "but a variable needs a name")
+    _refuse((lengths == 0) | column.isna(), column, source, "but a variable needs a name")
     too_long = names.str.len().to_numpy() > MAX_NAME_LENGTH
     _refuse(too_long, names, source, f"longer than the limit of {MAX_NAME_LENGTH:,} characters")
     return names

@@ -1,34 +1,60 @@
-"""Several studies' findings as one set of variables and pairs, and what to tell the user of it."""
+"""Several studies' findings as one set of variables and pairs, with the user's merges applied."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from corrlib.errors import CorrlibError, listed
+from corrlib.findings.export import write_csv
 from corrlib.findings.fisher import TYPICAL_N
-from corrlib.findings.frame import as_findings, as_names, index_names, name_key
-from corrlib.findings.pooling import PLAIN_MEAN, by_study, pool_studies, spellings
-from corrlib.text import wording
+from corrlib.findings.frame import as_names, name_key, spellings
+from corrlib.findings.pooling import Noted, by_study, gather, pool_studies
+from corrlib.storage import atomic_path
+from corrlib.text.atlas import Atlas
+from corrlib.text.matching import look_alikes, match
 
 MAX_VARIABLES = 1000
-MOST_HINTS = 50
+MOST_HINTS = 200
+CLEAR_SIGN = 0.25  # the size of r from which opposite signs are unlikely to be chance
+MERGE_COLUMNS = ["name", "becomes", "action", "suggested"]
+_SIGNS = {"merge": 1, "reverse": -1}
+
+
+class Move(NamedTuple):
+    """A name that is to become another, with its signs flipped if the action is "reverse"."""
+
+    old: str
+    new: str
+    action: str
+    row: str = ""  # where a file asked for it
 
 
 @dataclass(frozen=True)
 class Combined:
-    """The variables in order, and their findings by study and pooled, with positions i and j."""
+    """The variables, and their findings by study and pooled, with positions i < j in `names`.
+
+    `names` is sorted, so that no result depends on the order of the findings. `shown` has them in
+    order of appearance.
+    """
 
     names: list[str]
+    shown: list[str]
     studies: pd.DataFrame
     pooled: pd.DataFrame
-    mixed: bool  # whether the cells come from more than one sample
     notes: list[str]
 
-    def square(self, values: pd.Series | np.ndarray, empty: float = np.nan) -> np.ndarray:
-        """One value for each pooled pair, as a symmetric array."""
-        array = np.full((len(self.names),) * 2, empty)
+    @property
+    def mixed(self) -> bool:
+        """Whether the cells come from more than one sample."""
+        return self.studies["study"].nunique() > 1
+
+    def square(self, values: pd.Series | np.ndarray) -> np.ndarray:
+        """One value for each pooled pair, as a symmetric array in which all else is missing."""
+        array = np.full((len(self.names),) * 2, np.nan)
         i, j = self.pooled["i"], self.pooled["j"]
         array[i, j] = array[j, i] = values
         return array
@@ -45,146 +71,190 @@ class Combined:
 def combine(
     findings: pd.DataFrame | Sequence[pd.DataFrame],
     add: Iterable[str],
-    merge: Mapping[str, str],
-    reverse: Mapping[str, str],
+    moves: list[Move],
+    same_sample: Mapping[str, str] | None,
+    level: float,
 ) -> Combined:
     """Check, rename and pool findings. The arguments are `infill`'s."""
-    frame, notes = _stack(findings), []
-    if "source" in frame and (guessed := frame["source"].isin(["predicted", "repaired"])).any():
-        frame = frame[~guessed]
-        notes.append(f"Left out {guessed.sum():,} rows that are marked as predicted or repaired.")
-    frame = _rename(frame, merge, reverse)
-    if (own := frame["x1"] == frame["x2"]).any():
-        notes.append(f"Left out the correlation with itself of {listed(frame['x1'][own])}.")
-    if _sizes_tell_studies(frame):
-        frame = frame.assign(study=frame["n"].map("n = {:.0f}".format))
-        notes.append("No row names its study, so rows with the same n were taken as one study.")
-    names = list(dict.fromkeys(spellings(frame).values()))
-    keys = set(map(name_key, names))
+    written, notes = gather(findings)
+    frame, unused = _rename(written, moves)
+    shown = list(dict.fromkeys(spellings(frame).values()))
+    keys = set(map(name_key, shown))
     for name in as_names(add, "add"):
-        names += [name] * (name_key(name) not in keys)
+        shown += [name] * (name_key(name) not in keys)
         keys.add(name_key(name))
-    if not 2 <= len(names) <= MAX_VARIABLES:
+    if not 2 <= len(shown) <= MAX_VARIABLES:
         raise CorrlibError(
-            f"The table has {len(names):,} variable{'s' * (len(names) != 1)}. Infilling takes 2 "
-            f"to {MAX_VARIABLES:,}: give the findings of the variables that your analysis needs."
+            f"The table has {len(shown):,} variable{'s' * (len(shown) != 1)}. Infilling takes 2 "
+            f"to {MAX_VARIABLES:,}: give the findings on the variables that your analysis needs, "
+            "or add their names."
         )
+    names = sorted(shown, key=lambda name: (name_key(name), name))
 
     def placed(rows: pd.DataFrame) -> pd.DataFrame:
         i, j = (pd.Index(names).get_indexer(pd.Index(rows[x])) for x in ("x1", "x2"))
-        return rows.assign(i=i, j=j)
+        return rows.assign(i=np.minimum(i, j), j=np.maximum(i, j))
 
-    studies = placed(by_study(frame))
-    pooled = placed(pool_studies(studies))
-    several = studies["study"].nunique() > 1
-    mixed = several and not _one_sample(studies)
-    if several and not mixed and (pooled["k"] > 1).any():
-        notes.append(
-            "The studies agree exactly wherever they overlap, so the gaps were predicted as those "
-            "of one sample. If they are one, give them one study label, or k and n count it twice."
-        )
-    return Combined(names, studies, pooled, mixed, notes + _pooling_notes(studies, pooled))
+    studies, assumed = by_study(frame, same_sample, written)
+    studies, pooled = placed(studies), placed(pool_studies(studies, level))
+    return Combined(names, shown, studies, pooled, notes + unused + assumed + _concerns(studies))
 
 
-def hints(combined: Combined) -> pd.DataFrame:
-    """Names that may be one variable, or its reverse, and that no study keeps apart."""
-    closeness = wording.relate(combined.names, combined.names)
-    study = combined.studies["study"].factorize()[0]
-    present = np.zeros((len(combined.names), study.max(initial=0) + 1), dtype=np.float32)
-    present[combined.studies["i"], study] = present[combined.studies["j"], study] = 1
-    i, j = np.nonzero(np.triu((abs(closeness) >= wording.SAME) & (present @ present.T == 0), 1))
-    names = np.array(combined.names, dtype=object)
-    kind = np.where(closeness[i, j] > 0, "synonym", "reversed")
-    # The plain name comes first, as the one to keep.
-    marked = np.array([wording.read_name(name).sign < 0 for name in names])[i]
-    first, second = np.where(marked, j, i), np.where(marked, i, j)
-    found = pd.DataFrame({"x1": names[first], "x2": names[second], "kind": kind})
-    found["closeness"] = abs(closeness[i, j])
-    return found.nlargest(MOST_HINTS, "closeness").reset_index(drop=True)
-
-
-def _stack(findings: pd.DataFrame | Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """One frame of findings. Frames given separately never share a study."""
-    if not isinstance(findings, list | tuple):
-        return as_findings(findings).reset_index(drop=True)
-    frames = [as_findings(frame, f"table {k}") for k, frame in enumerate(findings, 1)]
-    for k, frame in enumerate(frames, 1):
-        frame["study"] = (f"table {k}: " + frame["study"].astype(str)).fillna(f"table {k}")
-    nothing = as_findings(pd.DataFrame(columns=["x1", "x2", "r"]))
-    return pd.concat(frames or [nothing], ignore_index=True)
-
-
-def _rename(
-    frame: pd.DataFrame, merge: Mapping[str, str], reverse: Mapping[str, str]
-) -> pd.DataFrame:
-    if not isinstance(merge, Mapping) or not isinstance(reverse, Mapping):
+def as_moves(mapping: Mapping[str, str] | None, action: str) -> list[Move]:
+    """The moves that `infill`'s argument `merge` or `reverse` asks for."""
+    if not isinstance(mapping := mapping or {}, Mapping):
         raise CorrlibError("merge and reverse map old names to new: {'Stay': 'Intent to stay'}.")
-    if not merge and not reverse:
-        return frame
+    pairs = zip(as_names(mapping, action), as_names(mapping.values(), action), strict=True)
+    return [Move(old, new, action) for old, new in pairs]
+
+
+def read_merge_file(path: Path) -> list[Move]:
+    """The moves that a merge file asks for. It need not exist yet."""
+    moves = []
+    for number, (old, new, action, *_) in enumerate(_merge_rows(path), 2):
+        where, action = f"{path}, row {number}", action.lower()
+        if action not in ("", "keep", *_SIGNS):
+            raise CorrlibError(f'{where}: action is "{action}". Write merge, reverse or keep.')
+        if action in _SIGNS and not (old and new):
+            raise CorrlibError(f"{where}: to {action}, fill in both name and becomes.")
+        moves += [Move(old, new, action, where)] * (action in _SIGNS)
+    return moves
+
+
+def extend_merge_file(path: Path, hints: pd.DataFrame) -> pd.DataFrame:
+    """Add new hints to a merge file, and return those on which the user has yet to decide."""
+    rows = _merge_rows(path)
+    actions = {frozenset(map(name_key, row[:2])): row[2] for row in rows}
+    pairs = [frozenset(map(name_key, pair)) for pair in hints[["x1", "x2"]].to_numpy()]
+    new = [
+        [old, kept, "", "merge" if kind == "synonym" else "reverse"]
+        for pair, (kept, old, kind, _) in zip(pairs, hints.to_numpy(), strict=True)
+        if pair not in actions
+    ]
+    if new or not path.exists():
+        header = _read_rows(path)[0] if path.exists() else MERGE_COLUMNS
+        frame = pd.DataFrame(rows + new, dtype=object).reindex(columns=range(len(header)))
+        with atomic_path(path) as staged:
+            write_csv(frame.fillna("").set_axis(header, axis=1), staged)
+    return hints.loc[[not actions.get(pair) for pair in pairs]].reset_index(drop=True)
+
+
+def hints(combined: Combined, atlas: Atlas) -> pd.DataFrame:
+    """Names (x2) that may be another variable (x1) or its reverse. All can be merged together."""
+    names, studies = combined.names, combined.studies
+    closeness = look_alikes(names, names, atlas)
+    same = match(names, names, atlas).query("kind == 'same'")
+    closeness[same["query"], same["name"]] = closeness[same["name"], same["query"]] = same["sign"]
+    study = studies["study"].factorize()[0]
+    present = np.zeros((len(names), study.max(initial=0) + 1), bool)
+    present[studies["i"], study] = present[studies["j"], study] = True
+    # The name to keep is one without a mark of reversal, then the commonest, then the shortest.
+    marked = [atlas.read(name).sign < 0 for name in names]
+    order = np.lexsort(([len(name) for name in names], -present.sum(axis=1), marked))
+    found, free = [], np.ones(len(names), bool)
+    for kept in order:
+        if not free[kept]:
+            continue
+        free[kept], holders = False, present[kept].copy()
+        near = np.flatnonzero(free & (closeness[kept] != 0))
+        for other in near[np.argsort(-abs(closeness[kept, near]), kind="stable")]:
+            if not (holders & present[other]).any():  # a study that has both keeps them apart
+                free[other], holders = False, holders | present[other]
+                kind = "synonym" if closeness[kept, other] > 0 else "reversed"
+                found.append((names[kept], names[other], kind, abs(closeness[kept, other])))
+    frame = pd.DataFrame(found, columns=["x1", "x2", "kind", "closeness"])
+    return (
+        frame.astype({"closeness": float}).nlargest(MOST_HINTS, "closeness").reset_index(drop=True)
+    )
+
+
+def _read_rows(path: Path) -> list[list[str]]:
+    from corrlib.reading import read_rows
+
+    rows = read_rows(path)
+    if [heading.lower() for heading in rows[0][:3]] != MERGE_COLUMNS[:3]:
+        raise CorrlibError(
+            f"{path} is not a merge file: its first columns must be name, becomes and action. "
+            "Name a file that does not exist yet, and it is written for you."
+        )
+    width = max(len(MERGE_COLUMNS), *map(len, rows))
+    return [row + [""] * (width - len(row)) for row in rows]
+
+
+def _merge_rows(path: Path) -> list[list[str]]:
+    if path.suffix.lower() != ".csv":
+        raise CorrlibError(f"The merge file is {path}. Give a name that ends in .csv.")
+    return _read_rows(path)[1:] if path.exists() else []
+
+
+def _rename(frame: pd.DataFrame, moves: list[Move]) -> Noted:
+    if not moves:
+        return Noted(frame, [])
     spelled = spellings(frame)
-    keyed = {name_key(name): first for name, first in reversed(spelled.items())}
+    first = {
+        name_key(name): name for name in reversed([*spelled.values(), *(m.new for m in moves)])
+    }
 
     def variable(name: str) -> str:
-        return spelled.get(name) or keyed.get(name_key(name), name)
+        return spelled.get(name) or first.get(name_key(name), name)
 
-    moves: dict[str, tuple[str, int]] = {}
-    for option, mapping, sign in (("merge", merge, 1), ("reverse", reverse, -1)):
-        for old, new in zip(
-            *(as_names(x, option) for x in (mapping, mapping.values())), strict=True
-        ):
-            if variable(old) not in spelled:
-                raise CorrlibError(f'{option}: no table has "{old}". They have {listed(spelled)}.')
-            if variable(old) in moves:
-                raise CorrlibError(f'"{old}" is merged or reversed twice. Name it once.')
-            moves[variable(old)] = (variable(new), sign)
-    for old, (new, _) in moves.items():
-        if new != old and new in moves:
+    steps: dict[str, tuple[str, int]] = {}
+    unused = []
+    for old, new, action, row in moves:
+        step = variable(new), _SIGNS[action]
+        if name_key(old) not in first and not row:
+            raise CorrlibError(f'{action}: no table has "{old}". They have {listed(spelled)}.')
+        if name_key(old) not in first:  # a file may serve several sets of studies
+            unused.append(f'{row}: no table has "{old}".')
+        if steps.setdefault(variable(old), step) != step:
             raise CorrlibError(
-                f'"{old}" is to become "{new}", which is itself merged or reversed. '
-                f'Give "{old}" its final name.'
+                f'{row or action}: "{old}" is merged or reversed twice. Name it once.'
             )
+    final = {name: _follow(variable(name), steps) for name in spelled}
     before = frame[["x1", "x2"]].map(variable)
-    after = before.map(lambda name: moves.get(name, (name, 1))[0])
-    signs = before.map(lambda name: moves.get(name, (name, 1))[1]).prod(axis=1)
+    after = before.map(lambda name: final[name][0])
+    signs = before.map(lambda name: final[name][1]).prod(axis=1)
     if (clash := after["x1"].eq(after["x2"]) & before["x1"].ne(before["x2"])).any():
         raise CorrlibError(
             f"A study reports a correlation between {listed(before[clash].iloc[0])}, so they are "
             "two variables. Do not merge them, or remove that finding."
         )
-    return frame.assign(x1=after["x1"], x2=after["x2"], r=frame["r"] * signs)
+    return Noted(frame.assign(x1=after["x1"], x2=after["x2"], r=frame["r"] * signs), unused)
 
 
-def _sizes_tell_studies(frame: pd.DataFrame) -> bool:
-    """Whether unlabelled findings give some pair several sample sizes, as no one study would."""
-    if frame[["study", "paper"]].notna().any(axis=None):
-        return False
-    _, i, j = index_names(frame)
-    return bool((frame["n"].groupby([np.minimum(i, j), np.maximum(i, j)]).nunique() > 1).any())
+def _follow(name: str, steps: dict[str, tuple[str, int]]) -> tuple[str, int]:
+    """The name and sign that a name ends with, if its new name is merged in turn."""
+    passed, sign = [], 1
+    while name in steps and name not in passed:
+        passed.append(name)
+        name, sign = steps[name][0], sign * steps[name][1]
+    if name in passed[:-1]:
+        raise CorrlibError(f"{listed(passed)} are merged in a circle. Choose one final name.")
+    return name, sign
 
 
-def _one_sample(studies: pd.DataFrame) -> bool:
-    """Whether the studies are evidently tables of the same people, as in a paper's two tables."""
-    values, sizes = studies.groupby(["i", "j"])["r"], studies.groupby("study")["n"].max()
-    repeated = (values.size() > 1).sum()
-    same_size = sizes.nunique(dropna=False) == 1 and (repeated or sizes.notna().all())
-    return bool((values.nunique() == 1).all() and (same_size or repeated >= 3))
-
-
-def _pooling_notes(studies: pd.DataFrame, pooled: pd.DataFrame) -> list[str]:
-    clear = np.sign(studies["r"]) * (studies["r"].abs() >= 0.25)
-    signs = clear.groupby([studies["i"], studies["j"]])
-    concerns = {
-        "A sample size is missing, so the studies' z were averaged without weights for {}.": pooled[
-            pooled["method"] == PLAIN_MEAN
-        ],
-        "One study gives different values, which were averaged, for {}. If they come from "
-        "different samples, label each row's study.": studies[studies["spread"] > 0],
-        "Studies clearly disagree on the sign of {}. One may score a variable in reverse.": studies[
-            signs.transform("max") - signs.transform("min") == 2
-        ],
-    }
-    return [
-        text.format(listed(rows["x1"] + " with " + rows["x2"], 3))
-        for text, rows in concerns.items()
-        if len(rows)
-    ]
+def _concerns(studies: pd.DataFrame) -> list[str]:
+    """What to tell the user about studies that agree or disagree more than they should."""
+    pairs = studies["x1"] + " with " + studies["x2"]
+    r, notes = studies["r"].groupby(pairs), []
+    if (varying := studies["range"] > 0).any():
+        notes.append(
+            "One study gives different values, which were averaged, for "
+            f"{listed((pairs + ' in ' + studies['study'])[varying], 3)}. If they come from "
+            "different samples, label each row's study."
+        )
+    if (r.size() > 1).any() and (r.nunique() == 1).all():
+        notes.append(
+            f"{listed(studies['study'][r.transform('size') > 1])} agree exactly wherever they "
+            "overlap. If they are one sample, k and n count it twice: say so with same_sample."
+        )
+    clashing = (r.transform("max") >= CLEAR_SIGN) & (r.transform("min") <= -CLEAR_SIGN)
+    for pair, rows in list(studies[clashing].groupby(pairs[clashing]))[:5]:
+        up, down = (listed(rows["study"][side * rows["r"] >= CLEAR_SIGN], 4) for side in (1, -1))
+        notes.append(
+            f'Studies clearly disagree on the sign of "{pair}": it is positive in {up} and '
+            f"negative in {down}. One may score a variable in reverse."
+        )
+    if (more := pairs[clashing].nunique() - 5) > 0:
+        notes.append(f"Studies clearly disagree on the sign of {more:,} more pairs.")
+    return notes

@@ -1,35 +1,81 @@
-"""Other matrices that the predictions' uncertainty allows, and what they do to a regression."""
+"""Other matrices that the studies and the predictions allow, and what they do to a regression."""
 
 import numpy as np
-from tqdm import trange
+import pandas as pd
+from tqdm import tqdm
 
 from corrlib.findings.fisher import fisher
-from corrlib.infilling.network.inputs import DEGREES
-from corrlib.infilling.validity import make_valid
+from corrlib.infilling.layers import DEGREES
+from corrlib.infilling.validity import FLOOR, make_valid, smallest_eigenvalue
+
+_CELLS_AT_ONCE = 1_000_000
 
 
-def draw(matrix: np.ndarray, scale: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """Valid matrices in which each cell varies on z by its `scale`. Cells with 0 stay exactly.
+def draw(
+    matrix: np.ndarray,
+    scale: np.ndarray,
+    count: int,
+    seed: int,
+    errors: pd.DataFrame | None = None,
+) -> np.ndarray:
+    """Valid matrices around `matrix`, shape (count, variables, variables).
 
-    Errors are not independent: if a variable relates more strongly than predicted to one measure,
-    it does so to similar measures too. They are given the covariance of a Wishart matrix around
-    `matrix`, which has that pattern.
+    Parameters
+    ----------
+    scale
+        Of each predicted cell's error on z, which follows Student's t. 0 for other cells.
+    errors
+        What each study adds to the error of cell (i, j), as standard deviations on z: `sampling`,
+        which is correlated within a `study`, and `heterogeneity`, which is independent, as in
+        metaSEM's default model. A cell without a scale or an error stays exactly.
     """
     rng, root = np.random.default_rng(seed), np.linalg.cholesky(matrix)
+    studies = [] if errors is None else [rows for _, rows in errors.groupby("study")]
     draws = np.empty((count, *matrix.shape))
-    for k in trange(count, desc="Drawing matrices", delay=2, leave=False, disable=None):
-        noise = root @ rng.normal(size=matrix.shape) @ root.T
-        noise = (noise + noise.T) / np.sqrt(2 + 2 * matrix**2)
-        noise /= np.sqrt(rng.chisquare(DEGREES) / DEGREES)
-        drawn = np.where(scale > 0, np.tanh(fisher(matrix) + scale * noise), matrix)
-        draws[k], blame = make_valid(drawn, scale)
-        # Where the reported cells leave almost no room, the search can stop just short of it.
+    for part in np.array_split(draws, 1 + draws.size // _CELLS_AT_ONCE):
+        # A variable that relates more strongly than predicted to one measure does so to similar
+        # measures too. The covariance of a Wishart matrix has that pattern.
+        noise = _wishart_noise(root, len(part), rng) / np.sqrt(1 + matrix**2)
+        noise /= np.sqrt(rng.chisquare(DEGREES, (len(part), 1, 1)) / DEGREES)
+        part[:] = np.triu(scale * noise)
+        for rows in studies:
+            part[:, rows["i"], rows["j"]] += _study_noise(matrix, rows, len(part), rng)
+        noise = part + part.mT
+        part[:] = np.where(noise == 0, matrix, np.tanh(fisher(matrix) + noise))
+
+    variance = np.zeros_like(matrix)
+    for rows in studies:
+        variance[rows["i"], rows["j"]] += rows["sampling"] ** 2 + rows["heterogeneity"] ** 2
+    give = np.sqrt(scale**2 + variance + variance.T)
+    floor = min(FLOOR, smallest_eigenvalue(matrix))
+    invalid = np.flatnonzero(np.linalg.eigvalsh(draws)[:, 0] < floor / 2)
+    for k in tqdm(invalid, "Drawing matrices", delay=2, leave=False, disable=None):
+        draws[k], blame = make_valid(draws[k], give, floor)
+        # Where the fixed cells leave almost no room, the search can stop just short of it.
         while blame is not None:
-            draws[k], blame = make_valid((draws[k] + matrix) / 2, 0 * scale)
+            draws[k], blame = make_valid((draws[k] + matrix) / 2, 0 * give, floor)
     return draws
 
 
-def coefficients(matrices: np.ndarray, outcome: int, predictors: list[int]) -> np.ndarray:
-    """Standardised regression coefficients for each of a stack of correlation matrices."""
-    rows = matrices[:, predictors]
-    return np.linalg.solve(rows[:, :, predictors], rows[:, :, [outcome]])[..., 0]
+def coefficients(matrices: np.ndarray) -> np.ndarray:
+    """The standardised regression of the first variable on the others, in each of the matrices."""
+    return np.linalg.solve(matrices[..., 1:, 1:], matrices[..., 1:, :1])[..., 0]
+
+
+def _wishart_noise(root: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """The errors of a sample's covariances, times the square root of its size."""
+    noise = root @ rng.normal(size=(count, *root.shape)) @ root.T
+    return (noise + noise.mT) / np.sqrt(2)
+
+
+def _study_noise(
+    matrix: np.ndarray, rows: pd.DataFrame, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """One study's errors on z. Their correlations are those of Olkin and Siotani (1976)."""
+    used, places = np.unique(np.r_[rows["i"], rows["j"]], return_inverse=True)
+    (i, j), own = places.reshape(2, -1), matrix[np.ix_(used, used)]
+    noise, r = _wishart_noise(np.linalg.cholesky(own), count, rng), own[i, j]
+    # From covariances to correlations, and on to z, which leaves a variance of 1.
+    sampling = (noise[:, i, j] - r / 2 * (noise[:, i, i] + noise[:, j, j])) / (1 - r**2)
+    own_truth = rng.normal(size=sampling.shape)
+    return sampling * rows["sampling"].to_numpy() + own_truth * rows["heterogeneity"].to_numpy()

@@ -1,155 +1,147 @@
-"""`infill`: pool the reported cells, predict the others, and make the matrix valid."""
+"""The table network at work on combined studies: it fills their gaps, and audits their cells."""
 
-import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from tqdm import tqdm
 
-from corrlib.errors import CorrlibWarning, check_share, listed
-from corrlib.findings.fisher import fisher
+from corrlib.findings.fisher import fisher, new_study_scale, t_reach, t_scale
 from corrlib.infilling import validity
-from corrlib.infilling.combine import Combined, combine, hints
-from corrlib.infilling.network import Table
-from corrlib.infilling.network.calibration import new_study, quantile
-from corrlib.infilling.result import InfilledTable
-from corrlib.models import as_predictor
+from corrlib.infilling.combine import Combined
+from corrlib.infilling.guess import Table
+from corrlib.infilling.layers import DEGREES
+from corrlib.infilling.network import TableNetwork, new_study, quantile
+
+# A few studies say little about tau. For intervals, the corpus's tau counts as this many more
+# studies. For draws, the mean of the table's own pairs counts as this many for each pair.
+STUDIES_BEHIND_USUAL_TAU, STUDIES_BEHIND_OWN_TAU = 10, 4
+
+AUDIT_COLUMNS = ["study", "x1", "x2", "r", "expected", "reason"]
+# The audit flags a value outside this interval. One whose opposite fits needs less.
+UNLIKELY, UNLIKELY_SIGN = 0.998, 0.99
+SMALLEST_MISS = 0.2
+# In a table without any minus sign: how negative the names must expect a cell to be, and how far
+# outside their interval it must lie.
+CLEARLY_NEGATIVE, UNLIKELY_FROM_NAMES = -0.2, 0.95
+MOST_ROUNDS = 12
 
 
-def infill(
-    findings: pd.DataFrame | Sequence[pd.DataFrame],
-    *,
-    model: Any = None,
-    add: Iterable[str] = (),
-    merge: Mapping[str, str] | None = None,
-    reverse: Mapping[str, str] | None = None,
-    level: float = 0.9,
-) -> InfilledTable:
-    """Complete the correlation table of one or more studies.
+class Filled(NamedTuple):
+    """Square arrays in the order of `Combined.names`, and the sets of variables in conflict."""
 
-    A pair that one study reports keeps its value, a pair that several report is pooled, and every
-    other pair is predicted from the names and the reported cells together. The matrix is positive
-    definite whenever the reported cells allow it; if they do not, a warning names the variables.
+    matrix: np.ndarray
+    reach: np.ndarray  # half of the interval for a new study, on z
+    scale: np.ndarray  # of a predicted cell's own error on z, and 0 for other cells
+    alone: np.ndarray  # whether no study measured either variable
+    conflicts: list[list[int]]
 
-    Parameters
-    ----------
-    findings : DataFrame, or a list of them
-        x1, x2 and r, with n, study and paper where known, as from `read_findings`. Names that
-        differ only in case or spacing are one variable. At most 1,000 variables.
-    model : Predictor, optional
-        The shipped model unless given.
-    add : list of str
-        Variables that no study has.
-    merge : dict
-        Old name to new name, for synonyms. Nothing is merged unless it is listed here.
-    reverse : dict
-        The same for a variable that is scored in the opposite direction: its signs are flipped.
-    level : float
-        The share of values that the intervals should cover.
 
-    Returns
-    -------
-    InfilledTable
-    """
-    check_share(level, "level")
-    combined = combine(findings, add, merge or {}, reverse or {})
-    model = as_predictor(model, "infill")
-    names, prior = combined.names, model.prior(combined.names)
-    reported, n = combined.square(combined.pooled["r"]), combined.sample_sizes()
-    table = Table(reported, n, prior.r, prior.z_sd, prior.similarity)
-    between = _between(combined.pooled, model.tables.calibration.between) * combined.mixed
-    typical_k = 1 / (1 / combined.pooled["k"]).mean() if combined.mixed else 1
-    z, scale = model.tables.predict(table, between, typical_k)
+def fill(
+    combined: Combined, table: Table, network: TableNetwork, degrees: float, level: float
+) -> Filled:
+    """Predict the gaps and make the matrix valid. `degrees` are those of the names' own errors."""
+    pooled, gaps = combined.pooled, np.isnan(table.r) & ~np.eye(len(table.r), dtype=bool)
+    tau, typical_k = 0.0, 1.0
     if combined.mixed:
-        # Even a perfect prediction of the average would miss a new study by this much.
-        scale = np.maximum(scale, np.sqrt(new_study(between, n)))
+        freedom, typical_k = pooled["k"] - 1, 1 / (1 / pooled["k"]).mean()
+        squares = (pooled["tau"] ** 2 * freedom).sum()
+        tau = float(_shrunk(squares, freedom.sum(), network.between, STUDIES_BEHIND_USUAL_TAU))
+    z, scale = network.predict(table, tau, typical_k)
+    reach = scale * quantile(level)
+    if combined.mixed:
+        # Even a perfect prediction of the mean would miss a new study by this much.
+        own = new_study(tau, table.n)
+        reach = np.maximum(scale, np.sqrt(own)) * quantile(level)
+        scale = np.sqrt(np.maximum(scale**2 - own, scale**2 / 4))
 
     # Between two variables that no study measured, the names are all there is.
-    unmeasured = np.isnan(reported).all(axis=0)
+    unmeasured = np.isnan(table.r).all(axis=0)
     alone = np.outer(unmeasured, unmeasured)
-    z = np.where(alone, fisher(prior.r), z)
-    scale = np.where(alone, np.sqrt(new_study(prior.z_sd, n)), scale)
+    z = np.where(alone, fisher(table.prior), z)
+    scale = np.where(alone, t_scale(table.prior_sd, DEGREES), scale) * gaps
+    by_names = t_reach(level, degrees) * new_study_scale(table.prior_sd, table.n, degrees)
+    replicated = _replication_scale(combined, table.n, tau) * quantile(level)
+    reach = np.nan_to_num(np.select([alone, gaps], [by_names, reach], replicated))
 
-    gaps = np.isnan(reported) & ~np.eye(len(names), dtype=bool)
-    matrix = np.where(gaps, np.tanh(z), np.nan_to_num(reported, nan=1.0))
-    matrix, blame = validity.make_valid(matrix, scale * gaps)
-    conflicts = [] if blame is None else validity.find_conflicts(matrix, scale * gaps, blame)
+    matrix = np.where(gaps, np.tanh(z), np.nan_to_num(table.r, nan=1.0))
+    matrix, blame = validity.make_valid(matrix, scale)
+    conflicts = [] if blame is None else validity.find_conflicts(matrix, scale, blame)
     matrix = np.where(gaps, matrix.clip(-0.999, 0.999), matrix) if conflicts else matrix
-
-    scale = np.where(gaps, scale, _replication_scale(combined, n, between))
-    np.fill_diagonal(scale, 0)
-    notes = combined.notes + _validity_notes(matrix, [[names[k] for k in c] for c in conflicts])
-    for note in notes:
-        warnings.warn(note, CorrlibWarning, stacklevel=2)
-    return InfilledTable(
-        matrix=pd.DataFrame(matrix, index=names, columns=names),
-        cells=_cells(combined, matrix, scale * quantile(level), alone),
-        level=level,
-        notes=tuple(notes),
-        hints=hints(combined),
-        conflicts=tuple(tuple(names[k] for k in conflict) for conflict in conflicts),
-        changes=pd.DataFrame(columns=["x1", "x2", "reported", "repaired"]),
-        _scale=scale,
-        _combined=combined,
-        _table=table,
-        _network=model.tables,
-    )
+    return Filled(matrix, reach, scale, alone, conflicts)
 
 
-def _between(pooled: pd.DataFrame, usual: float) -> float:
-    """The spread of true z between these studies: their own, drawn towards the corpus's."""
-    known = pooled.dropna(subset="tau")
-    return float(
-        _shrink((known["tau"] ** 2 * (known["k"] - 1)).sum(), (known["k"] - 1).sum(), usual)
-    )
+def study_errors(combined: Combined, predicted: np.ndarray) -> pd.DataFrame:
+    """What each study adds to the error of each cell: the `errors` of `draws.draw`."""
+    rows = combined.studies.merge(combined.pooled[["i", "j", "k", "tau"]], on=["i", "j"])
+    squared, freedom = rows["tau"].fillna(0) ** 2, rows["k"] - 1
+    weight = 1 / (rows["variance"] + squared)
+    weight /= weight.groupby([rows["i"], rows["j"]]).transform("sum")
+    several = combined.pooled.dropna(subset="tau")
+    own = np.average(several["tau"] ** 2, weights=several["k"] - 1) ** 0.5 if len(several) else 0
+    tau = _shrunk(squared * freedom, freedom, own, STUDIES_BEHIND_OWN_TAU)
+    sampling = weight * rows["variance"] ** 0.5
+    errors = rows[["study", "i", "j"]].assign(sampling=sampling, heterogeneity=weight * tau)
+    if combined.mixed or errors.empty:
+        return errors
+    # In one sample, a prediction is of what that sample would have shown, sampling error included.
+    i, j = np.nonzero(np.triu(predicted))
+    shared = {"study": errors["study"].iloc[0], "sampling": sampling.median(), "heterogeneity": 0.0}
+    return pd.concat([errors, pd.DataFrame({"i": i, "j": j} | shared)], ignore_index=True)
 
 
-def _shrink(squares: Any, count: Any, usual: float) -> Any:
-    # A few studies say little about their own spread, so the usual one counts as ten more.
-    return np.sqrt((squares + 10 * usual**2) / (count + 10))
+def audit(combined: Combined, table: Table, network: TableNetwork) -> pd.DataFrame:
+    """The reported cells that the rest of their own study and the names make very unlikely."""
+    flagged = []
+    studies = combined.studies.groupby("study")
+    for _, rows in tqdm(studies, "Auditing", delay=2, leave=False, disable=None):
+        used, places = np.unique(np.r_[rows["i"], rows["j"]], return_inverse=True)
+        (i, j), own = places.reshape(2, -1), table.among(used)
+        own.r[:] = np.nan
+        own.r[i, j] = own.r[j, i] = rows["r"]
+        own.n[:] = own.n if rows["n"].isna().all() else max(rows["n"].median(), 5)
+        expected, reason = _check_table(own, network)
+        found = rows.assign(expected=expected[i, j], reason=reason[i, j])
+        flagged.append(found.loc[found["reason"] != "", AUDIT_COLUMNS])
+    return pd.concat(flagged, ignore_index=True) if flagged else pd.DataFrame(columns=AUDIT_COLUMNS)
 
 
-def _replication_scale(combined: Combined, n: np.ndarray, between: float) -> np.ndarray:
+def _check_table(table: Table, network: TableNetwork) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's expected r, and why it is suspect ("" where it is not)."""
+    size, reported = len(table.r), fisher(table.r)
+    # Cells hidden in one round share no variable, unless the table is large.
+    rounds = np.add.outer(range(size), range(size)) % min(size, MOST_ROUNDS)
+    z, scale = np.zeros((size, size)), np.ones((size, size))
+    for turn in np.unique(rounds[np.isfinite(table.r)]):
+        hidden = rounds == turn
+        answers = network.predict(table._replace(r=np.where(hidden, np.nan, table.r)))
+        z[hidden], scale[hidden] = (part[hidden] for part in answers)
+
+    miss, miss_if_flipped = abs(reported - z) / scale, abs(reported + z) / scale
+    far = abs(table.r - np.tanh(z)) >= SMALLEST_MISS
+    sign = far & (miss > quantile(UNLIKELY_SIGN)) & (miss_if_flipped < quantile(0.9))
+    value = far & (miss > quantile(UNLIKELY))
+
+    # A table that lost all its minus signs can be perfectly consistent: only the names can tell.
+    names_scale = np.sqrt(new_study(table.prior_sd, table.n))
+    lost = reported - fisher(table.prior) > quantile(UNLIKELY_FROM_NAMES) * names_scale
+    lost &= (table.prior < CLEARLY_NEGATIVE) & ~(table.r < 0).any()
+    reasons = [
+        "the names suggest a negative value, and the table has no minus sign at all",
+        "the opposite sign would fit the other cells",
+        "far from what the other cells suggest",
+    ]
+    return np.where(lost, table.prior, np.tanh(z)), np.select([lost, sign, value], reasons, "")
+
+
+def _shrunk(squares: ArrayLike, count: ArrayLike, usual: float, worth: float) -> np.ndarray:
+    """A tau from `count` degrees of freedom, with a prior of `usual` that is worth `worth` more."""
+    return np.sqrt(np.add(squares, worth * usual**2) / np.add(count, worth))
+
+
+def _replication_scale(combined: Combined, n: np.ndarray, usual: float) -> np.ndarray:
     """How far, on z, a new study would fall from each reported or pooled value."""
     k, tau, total = (combined.square(combined.pooled[column]) for column in ("k", "tau", "n"))
-    spread = _shrink((k - 1) * np.nan_to_num(tau, nan=between) ** 2, k - 1, between)
-    return np.sqrt(new_study(spread, np.where(total > 0, total / k, n)) / k + new_study(spread, n))
-
-
-def _cells(
-    combined: Combined, matrix: np.ndarray, half: np.ndarray, alone: np.ndarray
-) -> pd.DataFrame:
-    i, j = np.triu_indices(len(matrix), 1)
-    pooled = combined.pooled.set_index(["i", "j"]).reindex(pd.MultiIndex.from_arrays([i, j]))
-    k, r = pooled["k"].fillna(0).to_numpy(int), matrix[i, j]
-    basis = np.where(alone[i, j], "names alone", "names and table")
-    return pd.DataFrame(
-        {
-            "x1": pd.Index(combined.names)[i],
-            "x2": pd.Index(combined.names)[j],
-            "r": r,
-            "low": np.minimum(r, np.tanh(fisher(r) - half[i, j])),
-            "high": np.maximum(r, np.tanh(fisher(r) + half[i, j])),
-            "source": np.select([k == 0, k == 1], ["predicted", "reported"], "pooled"),
-            "k": k,
-            "n": pooled["n"].to_numpy(),
-            "method": np.where(k == 0, basis, pooled["method"].to_numpy(object)),
-        }
-    )
-
-
-def _validity_notes(matrix: np.ndarray, conflicts: list[list[str]]) -> list[str]:
-    smallest = validity.smallest_eigenvalue(matrix)
-    if conflicts:
-        return [
-            f"The matrix is not positive definite (smallest eigenvalue {smallest:z.3f}): the "
-            f"reported cells conflict among {'; and among '.join(listed(c, 10) for c in conflicts)}"
-            ". They were left as they are. Check them against their source, or ask for a repair."
-        ]
-    if smallest < validity.FLOOR / 2:
-        return [
-            f"The reported cells make the matrix nearly singular (smallest eigenvalue "
-            f"{smallest:.2g}). One variable may be a sum of others: drop it before a regression."
-        ]
-    return []
+    tau = _shrunk((k - 1) * np.nan_to_num(tau) ** 2, k - 1, usual, STUDIES_BEHIND_USUAL_TAU)
+    return np.sqrt(new_study(tau, np.where(total > 0, total / k, n)) / k + new_study(tau, n))

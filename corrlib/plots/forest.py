@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from corrlib.plots.canvas import AS_TYPED, canvas
+from corrlib.plots import AS_TYPED, canvas
 
 MOST_WITH_NAMES = 60
 LONGEST_LABEL = 32
@@ -26,7 +26,7 @@ def forest(
     Parameters
     ----------
     studies
-        paper, year, n and r. Past 60 studies their names are left off.
+        paper (or else study), year, n and r. Past 60 studies their names are left off.
     pooled
         r, low and high of the mean, drawn as a diamond.
     prediction
@@ -67,8 +67,8 @@ def forest(
 
 
 def _label(study: dict) -> str:
-    paper = "Study" if pd.isna(study["paper"]) else str(study["paper"])
+    paper = str(study.get("study", "Study") if pd.isna(study["paper"]) else study["paper"])
     paper = paper if len(paper) <= LONGEST_LABEL else f"{paper[: LONGEST_LABEL - 1]}…"
     year = "" if pd.isna(study["year"]) else str(study["year"]).removesuffix(".0")
-    size = "" if pd.isna(study["n"]) else f", n = {study['n']:,.0f}"
+    size = "" if pd.isna(study["n"]) or ", n = " in paper else f", n = {study['n']:,.0f}"
     return f"{paper}{'' if year in paper else f' ({year})'}{size}"

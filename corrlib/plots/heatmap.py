@@ -1,13 +1,14 @@
 """A correlation table as a heat map, with reported and predicted cells on separate scales."""
 
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from corrlib.plots.canvas import AS_TYPED, canvas
+from corrlib.plots import AS_TYPED, canvas
 
 # Both diverge from white and are safe for colour-blind readers.
 REPORTED_COLOURS, PREDICTED_COLOURS = "RdBu_r", "PuOr_r"
@@ -22,6 +23,8 @@ def heatmap(
     *,
     groups: Sequence[str] | None = None,
     limit: float = 1.0,
+    unfamiliar: Collection[str] = (),
+    caption: str = "",
     ax: Axes | None = None,
 ) -> Figure:
     """Draw a correlation table as in Figure 3A of Bagrow, Berenberg and Bongard (2018).
@@ -40,6 +43,10 @@ def heatmap(
         in place of the variables.
     limit
         Both scales run from -limit to limit.
+    unfamiliar
+        Names to set in grey italics, because the model does not know them well.
+    caption
+        Text to put under the figure.
     ax
         Axes to draw in. Without them the figure is sized to fit the table.
     """
@@ -58,11 +65,16 @@ def heatmap(
         image = ax.imshow(cells, cmap=colours, vmin=-limit, vmax=limit, interpolation="nearest")
         ax.figure.colorbar(image, cax=ax.inset_axes((1.03, bottom, 0.03, 0.47)), label=label)
     if groups is None:
-        _name_variables(ax, [str(name) for name in matrix.index])
+        _name_variables(ax, [str(name) for name in matrix.index], unfamiliar)
     else:
         _name_groups(ax, list(groups))
+    lines = []
     if size <= MOST_WITH_NUMBERS:
         _write_numbers(ax, values, predicted, limit)
+        lines += ["Values in [brackets] are predicted, not observed"] * bool(predicted.any())
+    if unfamiliar and groups is None:
+        lines.append("Names in grey italics are unfamiliar to the model")
+    ax.set_xlabel("\n".join([*lines, *textwrap.wrap(caption, 70)]), **AS_TYPED)
     return figure
 
 
@@ -86,11 +98,14 @@ def _label(ax: Axes, places: np.ndarray, labels: list[str], points: float) -> No
     ax.tick_params(length=0, pad=5)
 
 
-def _name_variables(ax: Axes, names: list[str]) -> None:
+def _name_variables(ax: Axes, names: list[str], unfamiliar: Collection[str]) -> None:
     step = -(-len(names) // MOST_WITH_NAMES)
     shown = names[::step]
     height = ax.get_position().height * ax.figure.bbox.height / ax.figure.dpi * 72
     _label(ax, np.arange(0, len(names), step), shown, min(10.0, 0.95 * height / len(shown)))
+    for name, label in zip(shown * 2, ax.get_xticklabels() + ax.get_yticklabels(), strict=False):
+        if name in unfamiliar:
+            label.set(color="0.45", fontstyle="italic")
 
 
 def _name_groups(ax: Axes, groups: list[str]) -> None:
@@ -115,5 +130,3 @@ def _write_numbers(ax: Axes, values: np.ndarray, predicted: np.ndarray, limit: f
             fontstyle="italic" if predicted[i, j] else "normal",
             color="white" if abs(values[i, j]) > 0.6 * limit else "black",
         )
-    if predicted.any():
-        ax.set_xlabel("Values in [brackets] are predicted, not observed")

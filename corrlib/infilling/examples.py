@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,14 +10,21 @@ import pandas as pd
 from tqdm import tqdm
 
 from corrlib.findings.fisher import TYPICAL_N, fisher
-from corrlib.findings.frame import index_names, paper_ids
-from corrlib.infilling.network.inputs import Table, network_inputs
+from corrlib.findings.frame import index_names, paper_ids, study_codes
+from corrlib.infilling.guess import Table, Tuning, network_inputs
+from corrlib.infilling.layers import Cells
+from corrlib.training import Batch
 
-# A batch holds tables of one size, so nothing is padded. Larger tables give a random part.
+# A batch holds a fixed number of tables of one of these sizes, so nothing is padded and a GPU sees
+# only twelve shapes. A table between two sizes gives a random part of itself.
 SIZES = np.array([3, 4, 5, 6, 8, 10, 12, 14, 17, 20, 24, 32])
 CELLS_PER_BATCH = 2400
 MOST_VARIABLES = 100
-MOST_DOUBT = 0.2
+# A share of the tables is made to look as if its cells came from several studies, which stray
+# from each other by up to this much on z.
+MIXED_SHARE, MOST_STRAY = 0.12, 0.2
+# The last steps use tables as published, to teach how large the errors on those are.
+RESAMPLED_STEPS = 0.75
 
 
 class Study(NamedTuple):
@@ -27,6 +35,14 @@ class Study(NamedTuple):
     table: np.ndarray
 
 
+class Case(NamedTuple):
+    """A table with gaps, the r that a study reported there, and how many studies a cell pools."""
+
+    table: Table
+    truth: np.ndarray
+    k: float = 1.0
+
+
 def read_studies(findings: pd.DataFrame, prior: Callable[[list[str], int], Any]) -> list[Study]:
     """Each study of three or more variables, with its predictions from names alone."""
     keys, first, second = index_names(findings)
@@ -34,7 +50,7 @@ def read_studies(findings: pd.DataFrame, prior: Callable[[list[str], int], Any])
     spelling[second], spelling[first] = findings["x2"].to_numpy(), findings["x1"].to_numpy()
     papers = paper_ids(findings).to_numpy()
     r, n, fold = (findings[column].to_numpy(float) for column in ("r", "n", "fold"))
-    groups = findings.groupby([papers, findings["study"].astype(str).fillna("")]).indices
+    groups = findings.groupby(study_codes(findings)).indices
     studies = []
     for rows in tqdm(groups.values(), "Reading tables", delay=2, leave=False, disable=None):
         used = pd.unique(np.c_[first[rows], second[rows]].ravel())[:MOST_VARIABLES]
@@ -82,30 +98,37 @@ def hide(size: int, rng: np.random.Generator) -> np.ndarray:
     return ~(measured @ measured.T)
 
 
-def batches(
-    studies: list[Study], steps: int, rng: np.random.Generator
-) -> Iterator[tuple[Any, np.ndarray]]:
-    """(inputs, targets) for each step. Targets are r and 1 for each hidden cell, or 0 and 0."""
+def practice(
+    studies: list[Study], steps: int, rng: np.random.Generator, resampled: float = RESAMPLED_STEPS
+) -> Iterator[tuple[Table, np.ndarray, np.ndarray]]:
+    """For each step: tables with gaps, how far their cells stray, and the r that was hidden."""
     sizes = np.array([len(study.keys) for study in studies])
     fitting = SIZES[np.searchsorted(SIZES, sizes, side="right") - 1]
     cells = np.array([np.isfinite(study.table[0]).sum() for study in studies]) + 1e-9
-    # TensorFlow compiles again until it has seen each dimension vary, so the extremes come first.
-    opening = [fitting.min(), fitting.max()]
     for step in range(steps):
-        size = opening.pop() if opening else rng.choice(fitting, p=cells / cells.sum())
+        size = rng.choice(fitting, p=cells / cells.sum())
         chance = cells * (fitting == size)
         tables = []
         for k in rng.choice(len(studies), CELLS_PER_BATCH // size**2, p=chance / chance.sum()):
             part = rng.permutation(sizes[k])[:size]
             tables.append(studies[k].table[:, part[:, None], part])
         table = Table(*np.stack(tables, 1))
-        if step < 0.75 * steps:  # the last steps teach how large the errors on real tables are
+        if step < resampled * steps:
             table = _resample(table, rng)
-        hidden = np.array([hide(size, rng) for _ in tables]) & np.isfinite(table.r)
-        doubt = rng.uniform(0, MOST_DOUBT, len(tables)) * (rng.random(len(tables)) < 0.12)
-        given = np.where(hidden, np.nan, _disturb(table.r, doubt[:, None, None], rng))
-        targets = np.stack([np.where(hidden, table.r, 0), hidden], -1, dtype=np.float32)
-        yield network_inputs(table._replace(r=given), doubt), targets
+        hidden = np.array([hide(size, rng) for _ in tables])
+        stray = rng.uniform(0, MOST_STRAY, len(tables)) * (rng.random(len(tables)) < MIXED_SHARE)
+        given = np.where(hidden, np.nan, _disturb(table.r, stray[:, None, None], rng))
+        yield table._replace(r=given), stray, np.where(hidden, table.r, np.nan)
+
+
+def batches(
+    studies: list[Study], steps: int, tuning: Tuning, rng: np.random.Generator
+) -> Iterator[Batch]:
+    """`practice` as (inputs, targets). Targets are r and 1 for a hidden cell, or else 0 and 0."""
+    for table, stray, truth in practice(studies, steps, rng):
+        cells = Cells.of(*network_inputs(table, stray, tuning))
+        r = truth.ravel()[cells.upper]
+        yield tuple(cells), np.stack([np.nan_to_num(r), np.isfinite(r)], -1, dtype=np.float32)
 
 
 def _resample(table: Table, rng: np.random.Generator) -> Table:
@@ -125,11 +148,11 @@ def _resample(table: Table, rng: np.random.Generator) -> Table:
     return table._replace(r=r, n=1 / (1 / table.n + variance))
 
 
-def _disturb(r: np.ndarray, doubt: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _disturb(r: np.ndarray, stray: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """What other studies might report: each variable measured better, worse or in reverse."""
-    strength = 1 + 1.5 * doubt * rng.normal(size=(*r.shape[:2], 1))
-    strength *= np.where(rng.random(strength.shape) < doubt / 8, -1, 1)
-    noise = np.triu(rng.normal(size=r.shape), 1) * 0.7 * doubt
+    strength = 1 + 1.5 * stray * rng.normal(size=(*r.shape[:2], 1))
+    strength *= np.where(rng.random(strength.shape) < stray / 8, -1, 1)
+    noise = np.triu(rng.normal(size=r.shape), 1) * 0.7 * stray
     return np.tanh(fisher(r) * strength * strength.mT + noise + noise.mT)
 
 
@@ -154,12 +177,30 @@ def neighbours(
                 yield target, other, r
 
 
-def splice(own: np.ndarray, other: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Two real studies' cells in one table, with gaps whose values the first study knows.
+def within(study: Study, rng: np.random.Generator) -> Case:
+    """A study's own table with some cells hidden."""
+    table = Table(*study.table)
+    return Case(table._replace(r=np.where(hide(len(table.r), rng), np.nan, table.r)), table.r)
 
-    Half of the variables they share are struck from the first study, so that only the second
-    tells anything about them.
-    """
-    shared = np.flatnonzero(np.isfinite(other).any(0))
-    struck = np.isin(np.arange(len(own)), rng.permutation(shared)[: len(shared) // 2])
-    return np.where(struck[:, None] | struck, other, own)
+
+def across(
+    targets: list[Study], others: list[Study], rng: np.random.Generator
+) -> tuple[list[Case], list[Case]]:
+    """Cases with real cells from other papers: where the target gives cells too, and where not."""
+    contributing, new = [], []
+    for _, found in groupby(neighbours(targets, others, 10), lambda each: id(each[0])):
+        (target, *_), _, tables = zip(*found, strict=True)
+        own = Table(*target.table)
+        for other in tables[:2]:
+            # The target loses half of the shared variables, of which only the other study tells.
+            shared = np.flatnonzero(np.isfinite(other).any(0))
+            lost = np.isin(np.arange(len(other)), rng.permutation(shared)[: len(shared) // 2])
+            spliced = np.where(lost[:, None] | lost, other, own.r)
+            contributing.append(Case(own._replace(r=spliced), own.r))
+        for count in (3, 5, 10):
+            k = np.isfinite(tables[:count]).sum(axis=0) * ~scattered(len(own.r), 0.25, rng)
+            mean = np.where(k > 0, np.nansum(tables[:count], axis=0) / k.clip(1), np.nan)
+            if len(used := np.flatnonzero(k.any(axis=0))):
+                table, typical = own._replace(r=mean).among(used), 1 / np.mean(1 / k[k > 0])
+                new.append(Case(table, own.among(used).r, typical))
+    return contributing, new

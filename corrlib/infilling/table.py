@@ -1,0 +1,358 @@
+"""`infill`, and the table that it returns."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from corrlib.errors import CorrlibError, CorrlibWarning, as_count, check_share, listed
+from corrlib.findings.fisher import fisher, t_scale
+from corrlib.findings.frame import as_names, name_key
+from corrlib.findings.pooling import ASSUMED_N
+from corrlib.infilling import combine, draws, fill, output, validity
+from corrlib.infilling.guess import Table
+from corrlib.infilling.layers import DEGREES
+from corrlib.infilling.network import TableNetwork, quantile
+from corrlib.models import Model, as_predictor
+from corrlib.text.atlas import FAMILIAR
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_DRAWN_CELLS = 200_000_000
+
+
+def infill(
+    findings: pd.DataFrame | Sequence[pd.DataFrame] = (),
+    *,
+    model: Model | None = None,
+    add: Iterable[str] = (),
+    merge: Mapping[str, str] | None = None,
+    reverse: Mapping[str, str] | None = None,
+    merge_file: str | Path | None = None,
+    same_sample: Mapping[str, str] | None = None,
+    level: float = 0.9,
+) -> "InfilledTable":
+    """Complete the correlation table of one or more studies, or predict one from names alone.
+
+    A pair that one study reports keeps its value, a pair that several report is pooled, and every
+    other pair is predicted from the names and the reported cells together. The matrix is positive
+    definite whenever the reported cells allow it; if they do not, a warning names the variables.
+
+    Parameters
+    ----------
+    findings : DataFrame, or a list of them, optional
+        x1, x2 and r, with n, study and paper where known, as from `read_findings`. Names that
+        differ only in case or spacing are one variable. At most 1,000 variables.
+    model : Predictor, optional
+        The shipped model unless given.
+    add : list of str
+        Variables that no study has.
+    merge : dict
+        Old name to new name, for synonyms. Nothing is merged unless you ask for it.
+    reverse : dict
+        The same for a variable that is scored in the opposite direction: its signs are flipped.
+    merge_file : path, optional
+        A CSV file with the columns name, becomes and action. New suggestions are added to it, with
+        action left blank. Write merge, reverse or keep there, and call `infill` again.
+    same_sample : dict
+        From a study's label to that of another table of the same people. Labelled studies are
+        otherwise separate samples.
+    level : float
+        The coverage of every interval, here and in `InfilledTable.regress`.
+
+    Returns
+    -------
+    InfilledTable
+    """
+    check_share(level, "level")
+    moves = combine.as_moves(merge, "merge") + combine.as_moves(reverse, "reverse")
+    moves += combine.read_merge_file(Path(merge_file)) if merge_file else []
+    combined = combine.combine(findings, add, moves, same_sample, level)
+    predictor, names = as_predictor(model, "infill"), combined.names
+    reported, n = combined.square(combined.pooled["r"]), combined.sample_sizes()
+    table = Table(reported, n, *predictor.prior(names))
+    filled = fill.fill(combined, table, predictor.tables, predictor.degrees, level)
+
+    hints = combine.hints(combined, predictor.atlas)
+    hints = combine.extend_merge_file(Path(merge_file), hints) if merge_file else hints
+    conflicts = tuple(
+        tuple(sorted((names[k] for k in conflict), key=combined.shown.index))
+        for conflict in filled.conflicts
+    )
+    notes = combined.notes + _validity_notes(filled.matrix, conflicts)
+    for note in notes:
+        warnings.warn(note, CorrlibWarning, stacklevel=2)
+    familiar = predictor.familiarity(combined.shown) >= FAMILIAR
+    with_gaps = [name for name, row in zip(names, filled.scale, strict=True) if row.any()]
+    return InfilledTable(
+        matrix=_labelled(filled.matrix, combined),
+        cells=_cells(combined, filled, familiar),
+        level=level,
+        notes=tuple(notes),
+        hints=hints,
+        conflicts=conflicts,
+        changes=pd.DataFrame(columns=["x1", "x2", "reported", "repaired"]),
+        unfamiliar=tuple(np.array(combined.shown, object)[~familiar]),
+        caution=predictor.caution(with_gaps) if with_gaps else "",
+        _filled=filled,
+        _combined=combined,
+        _table=table,
+        _network=predictor.tables,
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class InfilledTable:
+    """A complete correlation table that knows which of its cells are data.
+
+    Attributes
+    ----------
+    matrix : DataFrame
+        Square and symmetric, with the variables as its index and columns.
+    cells : DataFrame
+        One row for each pair: x1, x2, r, low, high, source (reported, pooled or predicted), k
+        studies, their total n, and method. Low and high bound what a new study of typical size
+        would report. If all cells come from one sample, they leave out the differences between
+        populations: for a gap, they bound what that sample would have given. Cells with data also
+        have se and tau (on Fisher's z), q, i2 (in per cent), and mean_low and mean_high, the
+        confidence interval of the mean r. familiar says whether the model knows both names well.
+    level : float
+        The coverage of those intervals.
+    notes : tuple of str
+        What deserves a look. Each was also given as a warning.
+    hints : DataFrame
+        Names (x2) that may be synonyms or reversed scorings of others (x1). None was merged.
+    conflicts : tuple of tuple of str
+        Sets of variables whose reported cells no valid matrix can hold; usually empty.
+    changes : DataFrame
+        The reported cells that `repair` changed, and empty without it.
+    unfamiliar : tuple of str
+        The names that the model does not know well.
+    caution : str
+        What to bear in mind if a difference between sexes or ethnic groups was predicted.
+    """
+
+    matrix: pd.DataFrame
+    cells: pd.DataFrame
+    level: float
+    notes: tuple[str, ...]
+    hints: pd.DataFrame
+    conflicts: tuple[tuple[str, ...], ...]
+    changes: pd.DataFrame
+    unfamiliar: tuple[str, ...]
+    caution: str
+    _filled: fill.Filled
+    _combined: combine.Combined
+    _table: Table
+    _network: TableNetwork
+
+    @property
+    def predicted(self) -> pd.DataFrame:
+        """Like `matrix`, and True where the cell is predicted."""
+        return _labelled(self._gaps, self._combined)
+
+    @property
+    def studies(self) -> pd.DataFrame:
+        """What was pooled, after merging: study, x1, x2, r, n, reliability1 and reliability2."""
+        columns = ["study", "x1", "x2", "r", "n", "reliability1", "reliability2"]
+        return self._combined.studies[columns].sort_values(
+            "study", kind="stable", ignore_index=True
+        )
+
+    @property
+    def effective_n(self) -> int:
+        """A sample size for programs that take only one, such as lavaan.
+
+        One sample of this size would give the cells the mean squared error that they have here,
+        from sampling, heterogeneity and prediction together. If studies agree and nothing is
+        predicted, it is about the harmonic mean of the cells' n.
+        """
+        errors = fill.study_errors(self._combined, self._gaps)
+        total = (errors[["sampling", "heterogeneity"]] ** 2).sum(axis=None)
+        total += np.sum(np.triu(self._filled.scale / t_scale(1, DEGREES)) ** 2)
+        return round(3 + len(self.cells) / total)
+
+    def plot(self, **options: Any) -> "Figure":
+        """A heat map with one colour scale for reported cells and another for predicted ones."""
+        return output.plot(self._report(), **options)
+
+    def audit(self) -> pd.DataFrame:
+        """Reported cells to check against their source: study, x1, x2, r, expected, reason.
+
+        Each cell is hidden in turn and predicted from the rest of its own study. Nothing changes.
+        """
+        return fill.audit(self._combined, self._table, self._network)
+
+    def repair(self) -> Self:
+        """A copy made positive definite by moving reported cells among the variables in conflict.
+
+        Its `changes` lists each of them, and their source becomes "repaired".
+        """
+        if not self.conflicts:
+            return self
+        before = self._filled
+        freedom = np.where(self._gaps, before.scale, before.reach / quantile(self.level))
+        np.fill_diagonal(freedom, 0)
+        after = before._replace(matrix=validity.repair(before.matrix, before.scale, freedom))
+        matrix = _labelled(after.matrix, self._combined)
+        cells = self.cells.assign(r=matrix.to_numpy()[np.triu_indices(len(matrix), 1)])
+        changed = (cells["r"] != self.cells["r"]) & (cells["source"] != "predicted")
+        cells["low"], cells["high"] = (
+            np.fmin(cells["low"], cells["r"]),
+            np.fmax(cells["high"], cells["r"]),
+        )
+        cells.loc[changed, "source"] = "repaired"
+        changes = cells[["x1", "x2"]].assign(reported=self.cells["r"], repaired=cells["r"])
+        note = f"{changed.sum():,} reported cells were changed to make the matrix valid."
+        return replace(
+            self,
+            matrix=matrix,
+            cells=cells,
+            conflicts=(),
+            changes=changes[changed].reset_index(drop=True),
+            notes=(*self._combined.notes, note),
+            _filled=after,
+        )
+
+    def draws(self, count: int = 200, seed: int = 0, *, sampling: bool = True) -> np.ndarray:
+        """Valid matrices that the population may have, shape (count, variables, variables).
+
+        Fit a model to each to see how sure its result is. Predicted cells vary by the doubt about
+        them. The others vary by their sampling error, which the cells of one study share, and by
+        the heterogeneity that the studies show. With ``sampling=False`` they stay fixed.
+        """
+        return self._draws(self._combined.shown, count, seed, sampling=sampling)
+
+    def regress(
+        self, outcome: str, predictors: Sequence[str], count: int = 2000, seed: int = 0
+    ) -> pd.DataFrame:
+        """Standardised regression coefficients, which are one equation of a path model.
+
+        Returns
+        -------
+        DataFrame
+            predictor and beta; se, low and high, its standard deviation and its middle `level` over
+            `count` of `draws`; and from_predicted, the share of its variance that predicted cells
+            add.
+        """
+        asked = [*as_names(outcome, "outcome"), *as_names(predictors, "predictors")]
+        names = [self._spelled(name) for name in asked]
+        if len(set(names)) < max(len(names), 2):
+            raise CorrlibError("A regression needs an outcome and other, distinct predictors.")
+        drawn = draws.coefficients(self._draws(names, count, seed))
+        from_data = draws.coefficients(self._draws(names, count, seed, doubt=False))
+        low, high = np.quantile(drawn, [(1 - self.level) / 2, (1 + self.level) / 2], axis=0)
+        variance = drawn.var(axis=0)
+        return pd.DataFrame(
+            {
+                "predictor": asked[1:],
+                "beta": draws.coefficients(self.matrix.loc[names, names].to_numpy()),
+                "se": variance**0.5,
+                "low": low,
+                "high": high,
+                "from_predicted": (variance - from_data.var(axis=0)).clip(0) / variance.clip(1e-12),
+            }
+        )
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> list[Path]:
+        """Write a workbook (.xlsx), a heat map (.png, .pdf, .svg), CSV or R, and list the files.
+
+        ``table.csv`` holds the matrix under names that lavaan accepts, for R's
+        ``read.csv("table.csv", row.names = 1)``. ``table_cells.csv`` beside it holds `cells`.
+        ``table.R`` defines the matrix and `effective_n` for lavaan, and the merged studies as
+        metaSEM's ``tssem1`` and psychmeta's ``ma_r`` take them.
+        """
+        return output.save(self._report(), Path(path), overwrite)
+
+    def __repr__(self) -> str:
+        return output.as_text(self._report())
+
+    def _repr_html_(self) -> str:
+        return output.as_html(self._report())
+
+    @property
+    def _gaps(self) -> np.ndarray:
+        return np.isnan(self._table.r) & ~np.eye(len(self.matrix), dtype=bool)
+
+    def _report(self) -> output.Report:
+        return output.Report(*(getattr(self, field) for field in output.Report._fields))
+
+    def _spelled(self, name: str) -> str:
+        for spell in (str, name_key):
+            for known in self.matrix.index:
+                if spell(known) == spell(name):
+                    return known
+        raise CorrlibError(f'The table has no "{name}". It has {listed(self.matrix.index, 12)}.')
+
+    def _draws(
+        self, names: list[str], count: int, seed: int, sampling: bool = True, doubt: bool = True
+    ) -> np.ndarray:
+        count = as_count(count, "count", 1, MOST_DRAWN_CELLS // len(names) ** 2)
+        places = pd.Index(self._combined.names).get_indexer(pd.Index(names))
+        used, back = np.unique(places, return_inverse=True)
+        matrix, scale = (x[np.ix_(used, used)] for x in (self._filled.matrix, self._filled.scale))
+        if validity.smallest_eigenvalue(matrix) < validity.SINGULAR:
+            raise CorrlibError(
+                "No valid matrix holds these variables' reported cells. Correct them, or ask for "
+                "a repair first."
+            )
+        errors = fill.study_errors(self._combined, self._gaps)
+        errors = errors[errors[["i", "j"]].isin(used).all(axis=1) & sampling]
+        sized = self._combined.studies.dropna(subset="n")["study"]
+        if doubt and len(unsized := errors["study"][~errors["study"].isin(sized)]):
+            note = f"No sample size is given for {listed(unsized)}, so n = {ASSUMED_N} was assumed."
+            warnings.warn(
+                f"{note} Give n for standard errors that you can report.", CorrlibWarning, 3
+            )
+        errors = errors.assign(**{x: np.searchsorted(used, errors[x]) for x in ("i", "j")})
+        return draws.draw(matrix, scale * doubt, count, seed, errors)[:, back[:, None], back]
+
+
+def _labelled(square: np.ndarray, combined: combine.Combined) -> pd.DataFrame:
+    return pd.DataFrame(square, combined.names, combined.names).loc[combined.shown, combined.shown]
+
+
+def _cells(combined: combine.Combined, filled: fill.Filled, familiar: np.ndarray) -> pd.DataFrame:
+    shown = pd.Index(combined.shown)
+    first, second = np.triu_indices(len(shown), 1)
+    i, j = np.sort(pd.Index(combined.names).get_indexer(shown)[[first, second]], axis=0)
+    pooled = combined.pooled.set_index(["i", "j"]).reindex(pd.MultiIndex.from_arrays([i, j]))
+    k, r, reach = pooled["k"].fillna(0).to_numpy(int), filled.matrix[i, j], filled.reach[i, j]
+    basis = np.where(filled.alone[i, j], "names alone", "names and table")
+    return pd.DataFrame(
+        {
+            "x1": shown[first],
+            "x2": shown[second],
+            "r": r,
+            "low": np.minimum(r, np.tanh(fisher(r) - reach)),
+            "high": np.maximum(r, np.tanh(fisher(r) + reach)),
+            "source": np.select([k == 0, k == 1], ["predicted", "reported"], "pooled"),
+            "k": k,
+            "n": pooled["n"].to_numpy(),
+            "method": np.where(k == 0, basis, pooled["method"].to_numpy(object)),
+            **{column: pooled[column].to_numpy() for column in ("se", "tau", "q", "i2")},
+            **{f"mean_{end}": pooled[end].to_numpy() for end in ("low", "high")},
+            "familiar": familiar[first] & familiar[second],
+        }
+    )
+
+
+def _validity_notes(matrix: np.ndarray, conflicts: Sequence[Sequence[str]]) -> list[str]:
+    smallest = validity.smallest_eigenvalue(matrix)
+    if conflicts:
+        return [
+            f"The matrix is not positive definite (smallest eigenvalue {smallest:z.3f}): the "
+            f"reported cells conflict among {'; and among '.join(listed(c, 10) for c in conflicts)}"
+            ". They were left as they are. Check them against their source, or ask for a repair."
+        ]
+    if smallest < validity.FLOOR / 2:
+        return [
+            f"The reported cells make the matrix nearly singular (smallest eigenvalue "
+            f"{smallest:.2g}). One variable may be a sum of others: drop it before a regression."
+        ]
+    return []
