@@ -30,7 +30,7 @@ MANUSCRIPT = """<html><body><h1>Results</h1><p>A pilot (N = 40) came first.</p>
 <tr><td><ol><li>Job autonomy</ol><td>3.6<td>(.84)<td>
 <tr><td><ol start=2><li>Support<sup>a</sup></ol><td>3.9<td>.24<sup>1</sup><td>(.90)
 <tr><td><ol start=3><li>Burnout</ol><td>2.5<td>&minus;.06<td>-.31<sup>**</sup></table>
-<p><i>Note.</i> N = 212.</p><p>The second study is reported next.</p></body></html>"""
+<p><i>Note.</i> N = 212.</p><p>A second study (N = 90) followed.</p></body></html>"""
 
 TYPED = {
     "stargazer.tex": r"""\begin{table}[!htbp] \centering \caption{Correlation Matrix} \label{}

@@ -120,6 +120,19 @@ def test_a_wide_sheet_has_a_column_for_each_pair(file, headings, x, m, y):
     assert findings["study"].nunique() == 2
 
 
+@pytest.mark.parametrize(
+    "headings", ["reading_math,reading_art", "RT1,RT2", "cortisol_t1,cortisol_t2", "r_t1,r_t2"]
+)
+def test_other_headings_that_start_with_r_are_not_pairs(file, headings):
+    with pytest.raises(CorrlibError):
+        read_findings(file(f"study,n,{headings} / A,50,.2,.3 / B,60,.4,.1"))
+
+
+def test_a_pair_that_only_late_studies_report_is_kept(file):
+    text = "n,rXM,rMY,rXY" + " / 50,.2,.3,NA" * 150 + " / 60,.2,.3,.4"
+    assert rows(read_findings(file(text)))[-1] == ["X", "Y", 0.4]
+
+
 def test_an_effect_size_that_is_not_r_is_left_out(file):
     path = file("study,x1,x2,metric,es / A,a,b,r,.3 / B,a,b,d,.8")
     with pytest.warns(CorrlibWarning, match="not r: row 3"):
@@ -219,6 +232,26 @@ def test_a_code_for_missing_is_not_a_score(file):
     with pytest.warns(CorrlibWarning, match="b has 1 cells with a usual code"):
         findings = read_findings(file("a,b / 1,2 / 2,1 / 3,4 / 4,3 / 5,-99"), raw=True)
     assert rows(findings, "r n") == [[pytest.approx(0.6), 4]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'who,a,b / P,"1,000",2 / Q,"2,000.0",1.0 / R,"3,000",4 / S,4000,3',
+        "who;a;b / P;1.000;2 / Q;2.000,0;1,0 / R;3 000;4 / S;4000;3",
+        "who,a,b / Who are you?,Item a,Item b / P,1,2 / Q,2,1 / R,3,4 / S,4,3",
+    ],
+)
+def test_raw_data_as_programs_save_it(file, text):
+    assert rows(read_findings(file(text), raw=True), "r n") == [[pytest.approx(0.6), 4]]
+
+
+@pytest.mark.parametrize("options", [{"raw": True}, {"pair": ("x", "y")}])
+def test_a_total_is_no_person_and_no_study(file, options):
+    header = "who,a,b" if "raw" in options else "study,n,r"
+    path = file(f"{header} / P,10,.2 / Q,20,.1 / R,30,.4 / S,40,.3 / Mean,25,.25")
+    with pytest.warns(CorrlibWarning, match="sum up the others were left out: 6"):
+        assert 4 in (len(findings := read_findings(path, **options)), findings["n"][0])
 
 
 def test_years_are_not_numbering(file):

@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 
 from corrlib.reading.records import Grid, Log, frozen, listing, option
 
-_DIGITS = r"(?:\d{1,3}(?:[, '’]\d{3})+\.\d+|\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?"
+_THOUSANDS = r"\d{1,3}(?:[, '’]\d{3})+\.\d+|\d{1,3}(?:[. ]\d{3})+,\d+"  # with their decimals
+_DIGITS = rf"(?:{_THOUSANDS}|\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{{1,3}})?"
 # Stars, daggers and footnote letters; then an interval, p or n in brackets.
 _AFTER = r"(?: ?(?:[*∗⁎⋆✱†‡§#^]|\+$|n\.?s\.?)|(?:,|(?<=\d\d) )?[a-d](?![a-z]))*"
 _BESIDE = rf"(?: ?[(\[][^a-z]*[pnse]*[^a-z]*[)\]]{_AFTER})?(?:,? p ?[<=>] ?[\d.,]+| ?± ?[\d.,]+)?"
@@ -23,6 +24,7 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([., '’])\d{3})(?:\1\d{3})*")
 _DASHES = str.maketrans(dict.fromkeys("−–—‐‑‒―﹣－˗", "-") | {"·": "."})
 _RAISED = re.compile("[⁰¹²³⁴-⁹⁺ªºʰ-ʸᴬ-ᵪᶜ-ᶿ]")
 _HIDDEN_MINUS = re.compile(r"(\(|\?|[^ -~≤≥]{1,3}) ?0?[.,]\d")
+_TOTAL = re.compile(r"(?i)(grand |weighted )?(totals?|sum|mean|average|overall|pooled|sd):?")
 _GAP = re.compile(r"|[-_.: ]+|na|n/a|n\.a\.?|nan|null|none|<na>|#n/a")
 
 # What a heading or a row label may announce in place of a variable. Order matters.
@@ -72,7 +74,7 @@ def number(cell: str) -> float:
     found = _NUMBER.fullmatch(text) if len(text) < 60 else None
     if not found:
         return np.nan
-    digits = re.sub("[, '’]", "", found[2]) if "." in found[2] else found[2].replace(",", ".")
+    digits = re.sub("[.,](?=.*[.,])|[ '’]", "", found[2]).replace(",", ".")
     return float(found[1] + digits)
 
 
@@ -142,6 +144,15 @@ def column_numbers(grid: Grid, codes: np.ndarray) -> np.ndarray:
     values = plain.cast("float64").to_numpy(zero_copy_only=False, writable=True)
     values[np.isnan(values)] = grid.each(number, distinct[np.isnan(values)])
     return values[places]
+
+
+def without_totals(rows: pd.DataFrame, log: Log) -> pd.DataFrame:
+    """Leave out last rows that start with "Total" or "Mean". The index is the row's number."""
+    last = rows.index[-8:]
+    totals = last[log.grid.each(_TOTAL.fullmatch, log.grid.codes[last - 1, 0], bool)]
+    if len(totals):
+        log.warn(f"Rows that sum up the others were left out: {listing(totals)}.")
+    return rows.drop(index=totals)
 
 
 def hidden_minus(unreadable: Iterable[str], r: np.ndarray | pd.Series) -> str:

@@ -27,7 +27,7 @@ _STARTS = {
 _MARKDOWN = (".md", ".markdown", ".rmd", ".qmd")
 _PIPE_RULE = re.compile(rb"(?m)^[ |:]*-[-: ]*\|[-|: ]*-[|: ]*\r?$")
 _TITLE = re.compile(r"(?i)\W*(supplement\w* |appendix )?(table|tabelle|tabla|tableau)\b")
-_NOTE = re.compile(r"(?i)notes?\b|[*†‡]|\W*(ns?|p) ?[=<]|.*\b(diagonal|N ?=|p ?<)")
+_NOTE = re.compile(r"(?i)notes?\b(?! that)|[*†‡]|\W*(ns?|p) ?[=<]|(?!table).{,200}\bdiagonal")
 _SPANS = ("rowspan", "colspan")
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -41,6 +41,8 @@ _TEX_PLAIN = {
     rf"\\begin\{{(adjustbox|minipage)\}}(\[\w\])?{_GROUP}": "",
     r"\\(begin|end)\{(threeparttable|adjustbox|minipage|center|small|landscape)\}": "",
     rf"\\(cmidrule|specialrule|hhline|noalign|addlinespace)(\[.*?\]|\(\w*\)|{_GROUP})*": "",
+    r"(?s)(\\begin\{tablenotes\}(\[.*?\])?)(.*?)\\end\{tablenotes\}": r"\n\nNote. \3",
+    r"\\item\b(\[.*?\])?": "",
     r"(?s)\\endfirsthead.*?\\endhead": r"\\endhead",
     rf"\\resizebox{_GROUP}{_GROUP}|\\(scalebox|rotatebox|multicolumn\{{1\}})(\[.*?\])?{_GROUP}": "",
     rf"\\(h?phantom|cellcolor|rowcolor|tnote)(\[\w+\])?{_GROUP}": "",
@@ -98,7 +100,7 @@ def read_document(data: bytes, markup: str, where: str) -> list[Grid]:
         title = block.xpath("normalize-space(caption)")
         if len(title) < len("Correlations"):  # at most its number
             title += " " + _title(texts[max(place - 3, 0) : place])
-        notes = takewhile(_is_note, texts[place + 1 : place + 5])
+        notes = takewhile(_NOTE.match, texts[place + 1 : place + 5])
         caption = "\n".join([" ".join(title.split()), *notes])
         about = {"where": f"{where}, table {name}", "name": name, "caption": caption}
         grids.append(replace(grid, kind="Table", **about))  # type: ignore[arg-type]
@@ -111,7 +113,7 @@ def _convert(data: bytes, markup: str, where: str) -> bytes:
 
     if markup == "rtf":
         # Pandoc swallows the character that ends a control word, even a minus sign or a point.
-        data = re.sub(rb"(\\\\)|(\\[a-zA-Z]++(?:-?\d+)?+)(?![ \\{}\r\n])()", _spaced, data)
+        data = re.sub(rb"(\\\\)|(\\[a-zA-Z]++(?:-?\d+)?+)(?![ \\{}\r\n])", _spaced, data)
     elif markup == "latex":
         data = _plain_tex(as_utf8(data).decode()).encode()
     elif markup == "jats":  # it wants every row inside a head or a body
@@ -177,6 +179,8 @@ def _flatten(root: Any) -> None:
     for raised in root.iter("sup"):  # or .24 with a footnote 1 would become .241
         marks = re.sub(r"[^\d*∗†‡]", "", raised.text_content()).translate(_RAISED)
         raised[:], raised.text = [], marks
+    for note in root.xpath("//*[@class='table-wrap']/table/following-sibling::p"):  # JATS
+        note.text = f"Note. {note.text or ''}"
     for numbered in root.xpath("//table//ol"):  # Word numbers a table's labels as a list
         for place, item in enumerate(numbered, int(numbered.get("start", 1))):
             item.text = f"{place}. {item.text or ''}"
@@ -205,10 +209,4 @@ def _title(before: list[str]) -> str:
     for count, paragraph in enumerate(nearest, 1):
         if _TITLE.match(paragraph) and len(paragraph) < 600:
             return " ".join(reversed(nearest[:count]))
-    return nearest[0] if nearest and len(nearest[0]) < 200 and not _is_note(nearest[0][:8]) else ""
-
-
-def _is_note(paragraph: str) -> bool:
-    """Running text after a table may also give an N, but is longer and does not say "Note"."""
-    short_or_marked = len(paragraph) < 300 or paragraph.lower().startswith("note")
-    return bool(_NOTE.match(paragraph)) and short_or_marked and not _TITLE.match(paragraph)
+    return nearest[0] if nearest and len(nearest[0]) < 200 and not _NOTE.match(nearest[0]) else ""

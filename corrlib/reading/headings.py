@@ -58,16 +58,19 @@ _ROLES = {
     "code": "taxonomyid",
 }
 _CODE = r"[^\W_]+"
+_LETTER = r"[^\W\d_]\d?"
+_R = r"(?:(?i:r|corr?)(?:[ _.(]+|(?=\d))|(?:r|corr?)(?=[A-Z]))"  # and not the r of "reading"
 # The ways to head a column with a pair. Those without an r must be borne out by a triangle.
 _MARKED_PAIRS = [
-    rf"(?i:r|corr?)[ _.(]*({_CODE}) ?[-_.,] ?({_CODE})\)?",
-    r"(?i:r|corr?)[ _.(]*([^\W\d_]\d?|\d)([^\W\d_]\d?|\d)\)?",
+    rf"{_R}({_CODE}) ?[-_.,] ?({_CODE})\)?",
+    rf"(?:{_R}|r)({_LETTER})({_LETTER})\)?",
+    rf"{_R}(\d)(\d)",
     rf"({_CODE})[-_.]({_CODE})[ _.](?i:r|corr?)",
 ]
 _BARE_PAIRS = [
     r"(\w[\w ]*?) ?(?:[-–/&×]|~~| with | x ) ?(\w[\w ]*)",
     rf"({_CODE})[_.]({_CODE})",
-    r"([A-Z]\d?)([A-Z]\d?)",
+    r"R?([A-Z]\d?)([A-Z]\d?)",
 ]
 _METRIC = re.compile(r"(es|effect|effectsize)?(metric|type|measure|statistic|index)")
 _NOT_R = r"(?i)(cohen'?s |hedges'? |fisher'?s? |log ?)?(d|g|z|or|odds ratio)|smd|zcor|beta|β|b|t|f"
@@ -124,7 +127,9 @@ def find_header(log: Log, needs_r: bool = True) -> Header | None:
             return _completed(header, top, log)
         # A square table has its headings again in its rows.
         repeated = np.isin(headings, below.text[below.word])
-        if needs_r and "r" not in given and (pairs := _pair_columns(headings, like_r & ~repeated)):
+        blank = ~worded & ~(size > 0).any(axis=0)  # a pair that only later studies report
+        pairs = _pair_columns(headings, (like_r | blank) & ~repeated) if needs_r else {}
+        if like_r[list(pairs)].any() and "r" not in given and roles.get("r") in (None, *pairs):
             roles = {x: c for x, c in roles.items() if x in given or x not in _PER_FINDING}
             return _completed(replace(header, roles=roles, kind="wide", pairs=pairs), top, log)
         if needs_r and "r" in roles and like_r[roles["r"]] and not repeated[roles["r"]]:
@@ -282,17 +287,18 @@ def no_table(cause: str, log: Log) -> CorrlibError:
                 f"{log.grid.where}: no column is headed {heading!r}. "
                 + (f"The nearest heading is {near[0]!r}." if near else "Add a header.")
             )
-    if log.options.pair and not row.numeric.any():
+    if not top.numeric.any():
+        text = "it holds no correlations, nor any other number."
+    elif log.options.pair and not row.numeric.any():
         text = _lacking(row.text, {"r"})
     elif (np.abs(top.value[:, row.statistic == "r"]) < 1).sum() > 1 and not row.numeric.any():
         text = _lacking(row.text, {"x1", "x2"})
     else:
+        start = "" if row.numeric.any() else f"It starts: {', '.join(row.text[:12]):.120}. "
         text = (
             "found neither columns x1, x2 and r nor a square table whose rows and columns name the "
-            f"same variables. {cause + ' ' if cause else ''}"
-            + f"It starts: {', '.join(row.text[:12]):.120}. "
-            * (not row.numeric.any())
-            + f"If each row is a person, use {option('raw', True)}. If each is a finding, name the "
+            f"same variables. {cause}{start}"
+            f"If each row is a person, use {option('raw', True)}. If each is a finding, name the "
             f"columns with {option('columns', _ANY)}. If the cells are the correlations of some "
             f"variables with others, use {option('rectangle', True)}."
         )

@@ -99,7 +99,7 @@ def find_blocks(log: Log) -> list[Block]:
     """Find the column of labels, then divide the grid at its headers."""
     grid = log.grid
     if len(grid.codes) > MAX_SQUARE_ROWS or grid.codes.shape[1] > MAX_VARIABLES + 20:
-        raise NoTable(f"It is too large for a square table ({MAX_VARIABLES:,} variables).")
+        raise NoTable(f"It is too large for a square table ({MAX_VARIABLES:,} variables). ")
     whole = classify(each(lambda cell: _FOOTNOTE.sub("", cell), grid.cells, object))
     if grid.codes.shape[1] < 2 or not whole.numeric.any():
         raise NoTable

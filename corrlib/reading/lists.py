@@ -35,7 +35,10 @@ def from_list(header: Header, log: Log) -> pd.DataFrame:
     around = [grid.caption, *grid.top[: max(header.row, 0)].ravel(), *grid.each(str, lone, object)]
     if remark.any():
         log.note(f"Rows that hold only a remark were skipped: {_numbers_of(remark)}.")
-    rows = _carried_down(_only_findings(rows[~remark], header, log), log)
+    rows = _only_findings(rows[~remark], header, log)
+    if header.kind in ("relation", "wide"):
+        rows = cells.without_totals(rows, log)
+    rows = _carried_down(rows, log)
     frame = _values(rows, log)
     if "n" not in frame:
         frame["n"] = cells.stated_size(cells.parse_caption(" ".join(around)), log)
@@ -236,7 +239,10 @@ def _lengthened(
 
     for column, (x1, x2) in header.pairs.items():
         part = studies.assign(x1=x1, x2=x2, r=cells.column_numbers(grid, rows[column].to_numpy()))
-        _name_unreadable(rows[column][part["r"].isna()].rename(headings[column]), log)
+        unread = rows[column][part["r"].isna()].rename(headings[column])
+        if cause := cells.hidden_minus(grid.text(unread), part["r"]):
+            raise log.error(cause)
+        _name_unreadable(unread, log)
         a, b = heading_key(x1), heading_key(x2)
         if (n := beside(f"n{a}{b}|{a}{b}n")) is not None:
             part["n"] = n.fillna(part["n"])

@@ -1,5 +1,6 @@
 """Raw data, with one person in each row. No message here shows a cell under the header."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,12 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from corrlib.reading.cells import classify, column_numbers, each, is_gap, says
+from corrlib.reading.cells import amount, classify, decimal_mark, each, is_gap, says, without_totals
 from corrlib.reading.layout import MAX_VARIABLES
 from corrlib.reading.records import Log, check_limit, listing
 
-_ID = r"^((participant|subject|respondent|response|person|case|record)[ _.]?(id|no|nr)?|id|pid)$"
-_MISSING_CODES = (-9999, -999, -99, -88, -77, -9, 77, 88, 99, 999, 9999)
+_ID = r"^((participant|subject|respondent|person|case)[ _.]?(id|no|nr)?|(\w+[ _.])?id|pid|\.+1)$"
+_MISSING_CODES = (-9999, -999, -99, -88, -77, -9, 99, 999, 9999)
+_HAS_DECIMALS = r"-?(0?[.,]\d+|\d+[.,](\d\d?|\d{4,}))"
 _LONGEST_NAME = 5  # words. A longer label is the wording of an item, which its code tells apart.
 
 
@@ -29,7 +31,7 @@ class People:
 def find_people(log: Log) -> People | None:
     """A header of names over columns of numbers, unless the names come again, as in a square."""
     grid, top = log.grid, classify(log.grid.top)
-    # "NA" may be negative affect, and x1 is a name although it could count a column.
+    # Survey programs put the wording of each question in further rows under the header.
     header = int(np.argmax(top.word.sum(axis=1) * 2 > top.filled.sum(axis=1).max()))
     start = header + 1 + int(np.append(top.numeric[header + 1 :].any(axis=1), True).argmax())
     headings, below = top.text[header], top[start:]
@@ -66,12 +68,12 @@ def from_people(people: People, log: Log) -> pd.DataFrame:
     check_limit(grid.where, len(people.columns), MAX_VARIABLES, "variables")
     if twice := [name for name, count in Counter(people.columns.values()).items() if count > 1]:
         raise log.error(f"two columns are called {twice[0]}. Rename one.", people.header)
-    data = pd.DataFrame(
-        {
-            name: _column(grid.codes[people.start :, c], name, log)
-            for c, name in people.columns.items()
-        }
-    )
+    numbers = pd.RangeIndex(people.start + 1, len(grid.codes) + 1)
+    codes = without_totals(pd.DataFrame(grid.codes[people.start :], numbers), log)
+    # 1.200 could have either decimal mark, so the other cells decide.
+    telling = [x for x in grid.top[people.start :].flat if re.fullmatch(_HAS_DECIMALS, x)]
+    decimal = decimal_mark(np.array(telling or ["," if grid.separator == ";" else "."]))
+    data = pd.DataFrame({x: _values(codes[c], x, decimal, log) for c, x in people.columns.items()})
     data = data.loc[:, data.nunique() > 1]
     present = data.notna().to_numpy(float)
     i, j = np.triu_indices(data.shape[1], 1)
@@ -96,8 +98,8 @@ def from_people(people: People, log: Log) -> pd.DataFrame:
     return findings[findings["r"].notna()]
 
 
-def _column(codes: np.ndarray, name: str, log: Log) -> np.ndarray:
-    values = column_numbers(log.grid, codes)
+def _values(codes: pd.Series, name: str, decimal: str, log: Log) -> np.ndarray:
+    values = log.grid.each(lambda cell: amount(cell, decimal), codes)
     if unread := (~log.grid.each(is_gap, codes[np.isnan(values)], bool)).sum():
         log.warn(f"{name} has {unread:,} cells that are not numbers. They count as missing.")
     coded = np.isin(values, _MISSING_CODES)
