@@ -178,7 +178,7 @@ def test_an_option_need_match_only_one_of_several_files(file):
 def test_no_variable_is_lost(file, text, last):
     findings = read_findings(file(text))
     assert sorted(findings["r"]) == [0.1, 0.2, 0.3, 0.4, 0.5, 0.6]
-    assert (findings[["x1", "x2"]] == last).sum(axis=None) == 3
+    assert (findings[["x1", "x2"]] == last).to_numpy().sum() == 3
 
 
 def test_a_row_that_could_be_a_variable_or_a_statistic_is_named(file):

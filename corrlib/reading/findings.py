@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from corrlib.errors import CorrlibError, CorrlibWarning
 from corrlib.findings.frame import as_findings, as_names, index_spellings
+from corrlib.findings.pooling import study_labels
 from corrlib.reading.cells import numbers, says, statistic
 from corrlib.reading.headings import find_header, no_table
 from corrlib.reading.lists import from_list
@@ -132,8 +133,8 @@ def read_with_notes(
                 reports.append((where, [Note(text)]))
                 continue
             first[content] = where
-            study = frame["study"].astype(object).fillna(where).map(str)
-            frame["study"] = study.mask(study.isin(studies), f"{where}: " + study).tolist()
+            study = study_labels(frame, where)
+            frame["study"] = study.mask(study.isin(studies), f"{where}: " + study).array
             studies.update(frame["study"].unique())
         frames.append(frame)
         reports.append((where, notes))

@@ -36,7 +36,8 @@ def find_people(log: Log) -> People | None:
     start = header + 1 + int(np.append(top.numeric[header + 1 :].any(axis=1), True).argmax())
     headings, below = top.text[header], top[start:]
     present = ~each(is_gap, below.text, bool)
-    numeric = (below.numeric.sum(axis=0) >= 0.8 * present.sum(axis=0)) & top.filled[header]
+    amounts = np.isfinite(each(lambda cell: amount(cell, "."), below.text))
+    numeric = (amounts.sum(axis=0) >= 0.8 * present.sum(axis=0)) & top.filled[header]
     numeric &= present.any(axis=0) | (len(grid.codes) > len(top))
     columns = [c for c in np.flatnonzero(numeric).tolist() if not says(_ID, headings[c])]
     if len(columns) < 2 or top.numeric[header].sum() * 2 > len(columns):

@@ -1,12 +1,16 @@
 """Reading users' files."""
 
+from html import escape
+
 import numpy as np
 import pandas as pd
+import pypandoc
 from harness import CORPUS, case, fresh_findings, fresh_names
 
 import corrlib
 from corrlib.findings.export import write_csv
 from corrlib.findings.frame import index_names
+from corrlib.reading import read_pairs
 
 
 def save_list(size, seed):
@@ -50,6 +54,23 @@ def plain(size, seed):
 def square(size, seed):
     path, read = save_square(size, seed), corrlib.read_findings
     return lambda: read(path)
+
+
+@case("read_pairs", sizes=[10 * CORPUS], unit="pairs")
+def pairs(size, seed):
+    write_csv(fresh_findings(size, seed)[["x1", "x2"]], "pairs.csv")
+    return lambda: read_pairs("pairs.csv")
+
+
+@case("corrlib read, a Word manuscript", sizes=[15_000], unit="words")
+def manuscript(size, seed):
+    words = " ".join(fresh_names(size, seed)).split()[:size]
+    parts = [f"<p>{escape(' '.join(words[x : x + 150]))}</p>" for x in range(0, size, 150)]
+    for table in range(6):
+        square = pd.read_csv(save_square(15, seed + table), index_col=0)
+        parts[table * 10] += f"<p>Table {table + 1}. Correlations</p>{square.to_html(na_rep='')}"
+    pypandoc.convert_text("".join(parts), "docx", "html", outputfile="paper.docx")
+    return ["read", "paper.docx", "--csv"]
 
 
 @case("corrlib read", sizes=[20], unit="variables")
