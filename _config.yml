@@ -17,6 +17,7 @@ sphinx:
     explorer: book/extensions
     mathml: book/extensions
     usage: book/extensions
+    website: book/extensions
   config:
     # In place of Jupyter Book's list, whose Thebe extension breaks a script on every page.
     extensions:
@@ -35,6 +36,7 @@ sphinx:
       - explorer
       - mathml
       - usage
+      - website
     html_math_renderer: mathml
     bibtex_reference_style: round
     bibtex_default_style: plain
@@ -49,8 +51,16 @@ sphinx:
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
     html_theme_options:
-      home_page_in_toc: true
+      home_page_in_toc: false  # the explorer comes first, and the title leads home
       navbar_persistent: []  # the sidebar has the search field
+    html_context: {default_mode: auto}
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    html_js_files: [book.js]
+    # The pages that search offers first for these words.
+    search_terms:
+      book/explorer: [heat map, heatmap, sample size, correlation matrix]
+      book/infilling: [Excel, heat map, heatmap, correlation matrix, MASEM]
+      book/your_study: [sample size, power, power analysis, preregistration]
+      book/reference/files: [Excel, xlsx, spreadsheet, CSV, SPSS]
     copybutton_prompt_text: "$ "

@@ -1,6 +1,9 @@
 format: jb-book
 root: book/index
 parts:
+  - caption: Try it
+    chapters:
+      - file: book/explorer
   - caption: The paper, reproduced
     numbered: 1
     chapters:
@@ -17,9 +20,6 @@ parts:
       - file: book/infilling
       - file: book/candidates
       - file: book/your_study
-  - caption: Try it
-    chapters:
-      - file: book/explorer
   - caption: Reference
     chapters:
       - file: book/reference/commands

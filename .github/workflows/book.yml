@@ -19,6 +19,9 @@ jobs:
           python-version: "3.11"
           cache: pip
       - run: bash .ci/run
+        env:
+          # For the repository, Colab and Binder buttons.
+          CORRLIB_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
       - uses: actions/upload-pages-artifact@v3
         with:
           path: _build/html
