@@ -254,6 +254,15 @@ def test_a_total_is_no_person_and_no_study(file, options):
         assert 4 in (len(findings := read_findings(path, **options)), findings["n"][0])
 
 
+@pytest.mark.parametrize(
+    "command", [["predict", "age", "pay"], ["plan", "age", "pay"], ["suggest", "age", "pay"]]
+)
+def test_no_command_s_predictions_come_back_as_findings(file, command):
+    printed = CliRunner().invoke(app, [*command, "--csv"]).stdout
+    with pytest.raises(CorrlibError, match="must not pass for findings"):
+        read_findings(file(printed))
+
+
 def test_years_are_not_numbering(file):
     assert read_names(file("2018 sales / 2019 sales")) == ["2018 sales", "2019 sales"]
 

@@ -14,7 +14,7 @@ from corrlib.reading.records import Log, listing, option
 
 _IDS = ["study", "parent", "sample", "group", "paper"]
 _AMOUNTS = re.compile(r"year|(code|reliability|mean|sd)[12]?")
-_OF_PREDICTIONS = {"low", "high", "disagreement", "familiarity"}
+_OF_PREDICTIONS = {"low", "high", "disagreement", "familiarity", "familiar", "prior_mean"}
 _RELIABILITY = "(rel|reliability|alpha|rxx)"
 _LAYOUTS = {
     "pairs": "a list with one pair a row",
