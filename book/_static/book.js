@@ -25,3 +25,6 @@ addEventListener("beforeprint", () => {
   dataset.theme = "light";
   addEventListener("afterprint", () => (dataset.theme = chosen), { once: true });
 });
+
+// A page in a local folder may not read other pages, so search results there have no excerpts.
+if (location.protocol === "file:") DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = false;

@@ -25,19 +25,20 @@ from corrlib.text.atlas import FAMILIAR
 LEVEL = 0.9
 POWER = 0.8
 LARGEST_N = 10_000
-DOUBTS = np.geomspace(0.02, 1.5, 256)
-"""A pair's doubt is stored as the nearest of these, which moves an interval by 0.003 at most."""
+DOUBTS = np.linspace(0, 1.2, 256)
+"""A doubt is stored as the nearest of these, which moves an interval by about 0.004 at most."""
 
 EVERYDAY = """
 job satisfaction, turnover intention, burnout, job performance, organizational commitment, gender,
 age, sex, female, male, race, ethnicity, education, income, salary, tenure, marital status,
 socioeconomic status, extraversion, introversion, agreeableness, conscientiousness, neuroticism,
-emotional stability, openness, intelligence, self-esteem, self-efficacy, anxiety, depression, stress,
-happiness, well-being, life satisfaction, loneliness, optimism, pessimism, social support, health,
-exercise, sleep quality, sleep problems, smoking, alcohol use, body mass index, social media use,
-grades, GPA, motivation, creativity, leadership, trust, autonomy, workload, work engagement,
-emotional exhaustion, absenteeism, attendance, turnover, retention, intention to stay, job security,
-role clarity, hopelessness, fixed mindset, external locus of control, risk aversion, religiosity
+emotional stability, openness, intelligence, self-esteem, self-efficacy, anxiety, depression,
+stress, happiness, well-being, life satisfaction, loneliness, optimism, pessimism, social support,
+health, exercise, sleep quality, sleep problems, smoking, alcohol use, body mass index,
+social media use, grades, GPA, motivation, creativity, leadership, trust, autonomy, workload,
+work engagement, emotional exhaustion, absenteeism, attendance, turnover, retention,
+intention to stay, job security, role clarity, hopelessness, fixed mindset, external locus of control,
+risk aversion, religiosity
 """
 _STRETCH = 100  # neighbouring lines of the atlas, which are about one field
 _PAIRS_AT_ONCE = 1_000_000
@@ -48,7 +49,7 @@ def choose_variables(model: Predictor, count: int) -> list[list[str]]:
     atlas = model.atlas
     everyday = [name.strip() for name in EVERYDAY.split(",")]
     reported = model.pooled_pairs.stack().value_counts().index
-    general = set(atlas.general)
+    general = {name for name in atlas.general if "(" not in name}
 
     def obscurity(name: str) -> float:
         return len(name) / 10 - len(atlas.synonyms(name))
@@ -64,8 +65,7 @@ def choose_variables(model: Predictor, count: int) -> list[list[str]]:
     ]
 
     variables: dict[Any, dict[str, str]] = {}
-    placed = atlas.place(wanted)
-    for name in compress(wanted, placed.listed & (placed.familiarity >= FAMILIAR)):
+    for name in compress(wanted, model.familiarity(wanted) >= FAMILIAR):
         reading = atlas.read(name)
         if reading in variables or len(variables) < count:
             names = variables.setdefault(reading, {})
@@ -105,7 +105,7 @@ def write_answers(folder: Path, count: int) -> Iterator[None]:
         columns = [  # a byte for each pair in each, in the order that answers.js reads them
             *np.divmod(step, 256),
             r < 0,
-            np.searchsorted(np.sqrt(DOUBTS[1:] * DOUBTS[:-1]), doubt),
+            np.searchsorted((DOUBTS[1:] + DOUBTS[:-1]) / 2, doubt),
             abs(fisher(r)) <= sure * doubt,
             *reasons.find(one, np.arange(one + 1)),
         ]

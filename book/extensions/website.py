@@ -40,6 +40,12 @@ def check_search_terms(app: Sphinx, env: Any) -> None:
         logging.getLogger(__name__).warning("search_terms names %s, which is not a page", page)
 
 
+def keep_colons(app: Sphinx, what: str, name: str, _: Any, __: Any, lines: list[str]) -> None:
+    """Napoleon takes all before a colon in a property's first line for its type. Give it none."""
+    if what == "property" and lines and ":" in lines[0]:
+        lines[0] = f": {lines[0]}"
+
+
 def drop_icon_script(app: Sphinx, failure: Exception | None) -> None:
     """The theme draws its icons twice: with a font, and again with a script of 1.5 MB."""
     script = Path(app.outdir, "_static/scripts/fontawesome.js")
@@ -52,5 +58,7 @@ def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("config-inited", add_buttons)
     app.connect("doctree-read", add_search_terms)
     app.connect("env-check-consistency", check_search_terms)
+    app.setup_extension("sphinx.ext.autodoc")
+    app.connect("autodoc-process-docstring", keep_colons, priority=400)
     app.connect("build-finished", drop_icon_script)
     return {"parallel_read_safe": True}

@@ -119,7 +119,6 @@ function matrixGrid(study, openPair) {
     if (event.key === "Enter") open(event);
     if (!(event.key in moves) || event.altKey) return;
     event.preventDefault();
-    event.stopPropagation(); // the theme turns the page on these keys
     const [[i, j], [down, right]] = [placeOf(event.target), moves[event.key]];
     const next = cellAt(i + down, j + right);
     if (!next) return;
