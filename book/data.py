@@ -1,25 +1,38 @@
 # %% [markdown]
 # # The data
 #
-# What can a model learn correlations from, and how do we test it fairly? It learns from
-# {glue:text}`findings` correlations that were published in two journals. A fair test hides whole
-# papers from it, because someone who plans a study has seen no part of that study's results.
-#
+# What can a model learn correlations from, and how do we test it fairly? It learns from 114,791
+# correlations that were published in two journals. A fair test hides whole papers from it, because
+# someone who plans a study has seen no part of that study's results.
+
+# %% tags=["setup", "hide-input"]
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+REPOSITORY = ""
+if not find_spec("experiments"):  # a new kernel, such as Colab's, needs the book's stored results
+    source = Path("corrlib-source").resolve()
+    if not source.exists():
+        address = REPOSITORY or input("The address of corrlib's repository: ")
+        subprocess.run(["git", "clone", "-q", "--depth=1", address, source], check=True)
+    subprocess.run([sys.executable, "-m", "pip", "install", "-q", f"{source}[train]"], check=True)
+    sys.path.append(str(source / "book"))
+
+# %% [markdown]
 # ## Findings, studies and papers
 #
-# Four words keep one meaning throughout this book. A {term}`variable` is something that was
-# measured, known to us only by its name. A {term}`finding` is two variables and the correlation, r,
-# between them. A {term}`study` is one sample with its table of findings, and a {term}`paper`
-# reports one study or more. *The original paper* is that of {cite:t}`bagrow2018`.
+# Four words keep one meaning throughout this book. A *variable* is something that was measured,
+# known to us only by its name. A *finding* is two variables and the correlation, r, between them. A
+# *study* is one sample with its table of findings, and a *paper* reports one study or more. "The
+# original paper" is that of [Bagrow, Berenberg and Bongard
+# (2018)](https://arxiv.org/abs/1805.06879), which these five chapters reproduce.
 #
-# The collection of findings that a model learns from is its {term}`corpus`. Ours is metaBUS
-# {cite:p}`bosco2015`, whose team coded the correlation tables of the *Journal of Applied
-# Psychology* and *Personnel Psychology* from 1980 to 2010.
-#
-# Every chapter starts with imports like these, which later chapters fold away. `corrlib` is the
-# library. The other two modules belong to the book: `style` formats its tables and figures, and
-# `experiments` holds its long computations and `corpus`, which calls
-# {py:func}`corrlib.load_metabus`.
+# The findings that a model learns from are its *corpus*. Ours is metaBUS ([Bosco et al.,
+# 2015](bibliography.md)), whose team coded the correlation tables of the *Journal of Applied
+# Psychology* and *Personnel Psychology* from 1980 to 2010. The book's `corpus()` calls
+# `corrlib.load_metabus()`, which downloads it once.
 
 # %%
 import matplotlib.pyplot as plt
@@ -27,50 +40,38 @@ import numpy as np
 import pandas as pd
 
 import corrlib
-import style
-from corrlib.findings.frame import name_key
 from experiments import corpus
 
 findings = corpus()
-style.table(findings[["x1", "x2", "r", "n", "year"]].sample(5, random_state=1))
-
-# %% tags=["remove-cell"]
-style.quote(
-    findings=len(findings),
-    studies=findings.study.nunique(),
-    papers=findings.paper.nunique(),
-    typical_size=findings.r.abs().median(),
-    negative=f"{(findings.r < 0).mean():.0%}",
-    large=f"{(findings.r.abs() > 0.5).mean():.0%}",
-)
+findings[["x1", "x2", "r", "n", "year"]].sample(5, random_state=1)
 
 # %% [markdown]
 # Each row is a finding: the two names `x1` and `x2`, their correlation `r`, and the sample size
-# `n`. The names are as the authors printed them, abbreviations and all. Altogether the findings
-# come from {glue:text}`studies` studies in {glue:text}`papers` papers.
+# `n`. The names are as the authors printed them, abbreviations and all.
 
-# %% tags=["hide-input", "remove-output"]
+# %%
+studies, papers = findings.study.nunique(), findings.paper.nunique()
+print(f"{len(findings):,} findings from {studies:,} studies in {papers:,} papers")
+print(f"Median size: {findings.r.abs().median():.2f}. Negative: {(findings.r < 0).mean():.0%}")
+
+# %% tags=["hide-input"]
 fig, ax = plt.subplots()
 # Most r are printed with two decimals, so each bar holds the same five of those values.
-ax.hist(findings.r, bins=np.arange(-1.025, 1.03, 0.05))
-ax.axvline(0, color=style.GREY, linewidth=1)
+ax.hist(findings.r, bins=np.arange(-1.025, 1.03, 0.05), color="C6")
+ax.axvline(0, color="black", linewidth=1)
 ax.set(xlabel="Reported r", ylabel="Findings", xlim=(-1, 1))
 ax.yaxis.set_major_formatter("{x:,.0f}")
-style.figure(fig, "sizes")
+plt.show()
 
 # %% [markdown]
-# ```{glue:figure} sizes
-# :name: data-sizes
-# :alt: Histogram of reported correlations, with a peak just above zero and a longer positive tail.
+# <!-- alt: Histogram of reported correlations, with a peak just above zero and a longer positive
+# tail. -->
 #
-# The correlations in the corpus. Most are small, and most are positive.
-# ```
+# **Figure 1.** Most of the 114,791 correlations are small, and most are positive.
 #
-# Half of the correlations in {numref}`data-sizes` lie within {glue:text}`typical_size` of zero.
-# Only {glue:text}`large` are further from it than 0.5, and only {glue:text}`negative` are negative.
-# A model that always answered "small and positive" would seldom be far out. To see whether a model
-# has learned anything, we will compare it with a simple rule of that kind, called a
-# {term}`baseline`.
+# Half of the correlations lie within 0.18 of zero, and only 30% are negative. A model that always
+# answered "small and positive" would seldom be far out. To see whether a model has learned
+# anything, we will compare it with a simple rule of that kind, called a *baseline*.
 #
 # ## One pair, many answers
 #
@@ -79,39 +80,42 @@ style.figure(fig, "sizes")
 # spacing.
 
 # %%
+from corrlib.findings.frame import name_key
+
 names = findings[["x1", "x2"]].map(name_key)
 satisfaction = names.isin(["job satisfaction"]).any(axis=1)
 turnover = names.isin(["turnover intention", "turnover intentions"]).any(axis=1)
 example = findings[satisfaction & turnover]
+print(f"{len(example)} findings, from {example.r.min():.2f} to {example.r.max():.2f}")
 
-# %% tags=["hide-input", "remove-output"]
+# %% [markdown]
+# They agree on the sign and on little else. Could sampling error explain that? On the scale of
+# Fisher's z, which is `arctanh(r)`, a correlation has a standard error of $1/\sqrt{n - 3}$.
+
+# %%
+z = np.arctanh(example.r)
+beyond = (z - z.mean()).abs() > 1.96 / np.sqrt(example.n - 3)
+print(f"Further from the mean than sampling error allows: {beyond.mean():.0%}")
+
+# %% tags=["hide-input"]
 fig, ax = plt.subplots()
 sizes = np.arange(40, 521)
-centre, reach = np.arctanh(example.r).mean(), 1.96 / np.sqrt(sizes - 3)
-band = np.tanh(centre - reach), np.tanh(centre + reach)
+reach = 1.96 / np.sqrt(sizes - 3)
+band = np.tanh(z.mean() - reach), np.tanh(z.mean() + reach)
 ax.fill_between(sizes, *band, color="0.88", label="Sampling error alone")
 ax.plot(example.n, example.r, "o", color="black", markersize=5, label="One finding")
 ax.set(xlabel="Sample size, n", ylabel="Reported r", xlim=(40, 520), ylim=(-1, 0))
 ax.legend(loc="lower right")
-style.figure(fig, "example")
-
-# %% tags=["remove-cell"]
-beyond = (np.arctanh(example.r) - centre).abs() > 1.96 / np.sqrt(example.n - 3)
-style.quote(example_count=len(example), beyond=int(beyond.sum()))
-style.quote(example_low=example.r.min(), example_high=example.r.max())
+plt.show()
 
 # %% [markdown]
-# ```{glue:figure} example
-# :name: data-example
-# :alt: Correlations against sample size. Many lie outside the band that sampling error allows.
+# <!-- alt: Correlations against sample size. Many lie outside the band that sampling error allows.
+# -->
 #
-# Job satisfaction with turnover intention. If every study had the same true correlation, 95% of the
-# dots would fall in the grey band.
-# ```
+# **Figure 2.** Job satisfaction with turnover intention. If every study had the same true
+# correlation, 95% of the dots would fall in the grey band.
 #
-# The {glue:text}`example_count` findings in {numref}`data-example` agree on the sign, but they run
-# from {glue:text}`example_low` to {glue:text}`example_high`. Sampling error cannot explain that,
-# since {glue:text}`beyond` of them lie outside the band. The studies asked different people, in
+# It cannot: 67% of the findings lie outside the band. The studies asked different people, in
 # different jobs, with different questionnaires. Two names cannot tell such studies apart, so no
 # model of names will ever predict every r exactly.
 #
@@ -125,24 +129,19 @@ mentions = names.assign(paper=findings.paper).melt("paper", value_name="name")
 papers_per_name = mentions.groupby("name").paper.nunique()
 
 labels = ["1", "2 to 4", "5 to 19", "20 or more"]
-groups = pd.cut(papers_per_name, [0, 1, 4, 19, np.inf], labels=labels)
-counts = groups.value_counts(sort=False).rename_axis("Papers that use the name")
-style.table(counts.reset_index(name="Names"))
-
-# %% tags=["remove-cell"]
-style.quote(names=len(papers_per_name), once=f"{(papers_per_name == 1).mean():.0%}")
+groups = pd.cut(papers_per_name, [0, 1, 4, 19, np.inf], labels=labels).rename("Papers")
+counts = groups.value_counts(sort=False)
+pd.DataFrame({"Names": counts, "Share": counts / counts.sum()}).round(3)
 
 # %% [markdown]
-# Not far. Of the {glue:text}`names` names, {glue:text}`once` appear in only one paper. Authors word
-# the same idea in many ways, so looking a pair up will seldom work. A model has to make sense of
-# names that it has never met.
+# Not far: 93% of the names appear in only one paper. Authors word the same idea in many ways, so
+# looking a pair up will seldom work. A model has to make sense of names that it has never met.
 #
 # ## Three ways to hide findings
 #
-# A model is tested on findings that were hidden from it. {py:func}`corrlib.split` divides the
-# corpus into three parts: *training* findings to learn from, *validation* findings to check
-# progress on, and *test* findings for the final score. There are three ways to make such a
-# {term}`split`.
+# A model is tested on findings that were hidden from it. `corrlib.split` divides the corpus into
+# three parts: *training* findings to learn from, *validation* findings to check progress on, and
+# *test* findings for the final score. There are three ways to make such a *split*.
 #
 # - **By row** hides findings one at a time, as the original paper did. The rest of each table stays
 #   in view. This is the position of someone filling a gap in a published table.
@@ -153,74 +152,27 @@ style.quote(names=len(papers_per_name), once=f"{(papers_per_name == 1).mean():.0
 # findings.
 
 # %%
-rows = []
+rows = {}
 for by in ["row", "paper", "year"]:
     train, validation, test = corrlib.split(findings, by=by)
     seen = names.loc[train.index].stack().unique()
     both_known = names.loc[test.index].isin(seen).all(axis=1).mean()
-    rows.append([by, len(train), len(validation), len(test), f"{both_known:.0%}"])
+    rows[f"By {by}"] = [len(train), len(validation), len(test), round(both_known, 2)]
 
-columns = ["Split by", "Training", "Validation", "Test", "Both known"]
-style.table(pd.DataFrame(rows, columns=columns))
-
-# %% tags=["remove-cell"]
-style.quote(**{f"known_{by}": known for by, *_, known in rows})
+columns = ["Training", "Validation", "Test", "Both known"]
+pd.DataFrame.from_dict(rows, orient="index", columns=columns)
 
 # %% [markdown]
 # The three tests are about the same size, and very different in difficulty. By row, the model has
-# met both variables of {glue:text}`known_row` of the test findings. By paper, it has met both in
-# only {glue:text}`known_paper`. Whenever you see a score, then, ask which split it comes from.
+# met both variables of 99% of the test findings. By paper, it has met both in only 13%.
 #
-# Each test takes about a fifth of the corpus. By row and by paper there are five versions of the
-# split, called {term}`folds <fold>`, each testing on a different fifth. The book uses fold 0 unless
-# it says otherwise. A finding's place depends only on the id of its row or paper, so you will get
-# the same split on your machine.
+# By row and by paper there are five versions of the split, called *folds*, each testing on a
+# different fifth. The book uses fold 0 unless it says otherwise. A finding's place depends only on
+# the id of its row or paper, so you will get the same split on your machine.
 #
-# ## Your own findings
+# ## The limits of the corpus
 #
-# {py:func}`corrlib.read_findings` makes the same kind of table from a file of yours. The file can
-# be a list of pairs, or a correlation matrix as a journal or a statistics program prints it. Here
-# is an invented one, with a cell that gives no number.
-
-# %%
-printed = """Variable,M,SD,1,2,3
-1. Job autonomy,3.62,0.81,(.84)
-2. Job satisfaction,3.75,0.69,.40**,(.86)
-3. Turnover intention,2.11,0.93,ns,-.58**,(.79)
-Note. N = 212. Alphas are in parentheses."""
-
-# %% [markdown]
-# We save it in a temporary folder and read it back.
-
-# %%
-import warnings
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
-# corrlib warns about the "ns" cell. We will read about that in its notes instead.
-with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-    file = Path(folder, "survey.csv")
-    file.write_text(printed)
-    own = corrlib.read_findings(file)
-style.table(own[["x1", "x2", "r", "n", "study"]])
-
-# %% [markdown]
-# The numbering and the stars are gone, and the sample size was found in the note. corrlib keeps
-# notes on what it did, which are worth reading for every new file.
-
-# %%
-print(*own.attrs["notes"], sep="\n")
-
-# %% [markdown]
-# The cell "ns" is left missing, because "not significant" does not mean zero. If a table could be
-# read in two ways, corrlib stops and names the option that settles it. [](reference/files.md) lists
-# the layouts and options.
-#
-# ## What we found, and what it does not show
-#
-# The corpus is large, but its names rarely repeat, and studies of one pair disagree. A model must
-# therefore read names, and we must judge it on papers that it has not seen. The corpus's limits
-# carry over to every model in this book.
+# These carry over to every model that learns from it.
 #
 # - **It is narrow.** It holds two English-language journals of one field, up to 2010, with whatever
 #   biases they had.
@@ -230,13 +182,22 @@ print(*own.attrs["notes"], sep="\n")
 #   of metaBUS 2.08 that Stefan, Katsimpokis, Gronau and Wagenmakers filtered and
 #   [republished](https://github.com/astefan1/ExpertAgreement). They kept samples of 10 to 500
 #   people with the same size for both variables, and dropped correlations of ±1. If you have the
-#   full workbook, you can [run the book on that](reference/hardware.md#make-the-long-runs-afresh).
+#   full workbook, you can [run the book on that](reference/hardware.md).
 # - **It has slips.** Some studies list a pair twice, and some tables are mathematically impossible
 #   as printed. We leave them as they are.
 #
-# The credit for the data belongs to the metaBUS team, so cite {cite:t}`bosco2015` when you use it.
-# corrlib ships no copy, and downloads it on first use. The [model card](reference/model_card.md)
-# gives its terms.
+# <!-- given: 170,000, from the original paper; 2.08, the version of metaBUS -->
+#
+# The credit for the data belongs to the metaBUS team, so cite Bosco et al. (2015) when you use it.
+# The [model card](reference/model_card.md) gives its terms. To get the same kind of table from a
+# file of your own, use [`corrlib.read_findings`](reference/files.md).
+#
+# ## What to take home
+#
+# - Studies of one pair disagree by more than sampling error, so a prediction needs an interval.
+# - Most names occur in one paper only, so a model must read names and cannot look them up.
+# - Whenever you see a score, ask which split it comes from. Only the splits by paper and by year
+#   put a model in the position of someone planning a study.
 #
 # A model cannot compute with words, so the [next chapter](words.ipynb) turns these names into
 # numbers.
@@ -246,8 +207,7 @@ print(*own.attrs["notes"], sep="\n")
 # **1.** Both *variables* of a test finding may be known without the *pair* being known. In the
 # split by paper, what share of the test findings have their very pair among the training findings?
 #
-# ````{admonition} Solution
-# :class: dropdown
+# <details><summary>Solution</summary>
 #
 # ```python
 # train, _, test = corrlib.split(findings, by="paper")
@@ -255,21 +215,7 @@ print(*own.attrs["notes"], sep="\n")
 # pairs[test.index].isin(pairs[train.index]).mean()
 # ```
 #
-# Only {glue:text}`known_pair`. For all the others, there is no earlier finding to look up under
-# those names.
-# ````
+# Fewer than one in ten. For all the others, there is no earlier finding to look up under those
+# names.
 #
-# **2.** In `printed`, type `-5.8` in place of `-.58**` and read the file again. Why does corrlib
-# not simply move the decimal point?
-#
-# ```{admonition} Solution
-# :class: dropdown
-#
-# It stops, and names the row and the pair. The cell might be a slip for −.58, a covariance or a *t*
-# value. A guess would enter your analysis looking like data.
-# ```
-
-# %% tags=["remove-cell"]
-train, _, test = corrlib.split(findings, by="paper")
-pairs = names.apply(frozenset, axis=1)
-style.quote(known_pair=f"{pairs[test.index].isin(pairs[train.index]).mean():.0%}")
+# </details>

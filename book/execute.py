@@ -21,7 +21,7 @@ BOOK = Path(__file__).resolve().parent
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 DOTS_PER_INCH = 150  # the page shows 100, so figures stay sharp on a dense screen
 SOLUTION = re.compile(r"<details>(?:(?!</details>).)*?```python\n(.*?)```", re.DOTALL)
-ALT_TEXT = re.compile(r"<!-- alt: (.+?) -->", re.DOTALL)
+ALT_TEXT = re.compile(r"<!--\s+alt:\s(.+?)\s-->", re.DOTALL)
 WARNING_PLACE = re.compile(r"\S+\.py:\d+: (?=\w*Warning)")
 
 

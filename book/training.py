@@ -2,38 +2,54 @@
 # # Training the paper's network
 #
 # How does a network learn to turn two names into a correlation? It guesses, measures its error
-# against the published value, and adjusts itself a little, thousands of times over.
-# {cite:t}`bagrow2018` did this on a graphics processor (GPU). You do not need one: on two ordinary
-# processor cores, one pass through the training findings takes {glue:text}`epoch_seconds` seconds.
+# against the published value, and adjusts itself a little, thousands of times over. In this chapter
+# we build the original paper's network in a few lines of Keras, and train it. You need no graphics
+# processor (GPU), though [you can use one](reference/hardware.md).
 
-# %% tags=["hide-input"]
-import json
-from itertools import pairwise
+# %% tags=["setup", "hide-input"]
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
 
+REPOSITORY = ""
+if not find_spec("experiments"):  # a new kernel, such as Colab's, needs the book's stored results
+    source = Path("corrlib-source").resolve()
+    if not source.exists():
+        address = REPOSITORY or input("The address of corrlib's repository: ")
+        subprocess.run(["git", "clone", "-q", "--depth=1", address, source], check=True)
+    subprocess.run([sys.executable, "-m", "pip", "install", "-q", f"{source}[train]"], check=True)
+    sys.path.append(str(source / "book"))
+
+# %%
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 
 import corrlib
-import style
+from corrlib.training import import_keras
 from experiments import corpus, paper
-from experiments.cache import RESULTS
+
+keras = import_keras()  # as `import keras`, and it lets a seed repeat on a GPU
+keras.utils.set_random_seed(0)
 
 # %% [markdown]
 # ## Learning from errors
 #
-# A {term}`neural network` is a regression with several layers. Each *unit* in a layer computes a
-# weighted sum of the layer before and bends the result a little, so that the whole can follow
-# curves and interactions. The *weights* are its regression coefficients.
+# A *neural network* is a regression with several layers. Each *unit* in a layer computes a weighted
+# sum of the layer before and bends the result a little, so that the whole can follow curves and
+# interactions. The *weights* are its regression coefficients.
 #
 # As in least squares, we want the weights that make the mean squared error smallest. That error is
-# called the {term}`loss`. No formula gives the best weights, so training starts from random ones.
-# It takes a {term}`batch` of findings, works out which way each weight should move to lower their
-# loss, and moves it a small step ({numref}`training-process`). One pass through all the training
-# findings is an {term}`epoch`.
+# called the *loss*. No formula gives the best weights, so training starts from random ones. It
+# takes a *batch* of findings, works out which way each weight should move to lower their loss, and
+# moves it a small step. One pass through all the training findings is an *epoch*.
+
+# %% tags=["hide-input"]
+from itertools import pairwise
 
 
-# %% tags=["remove-cell", "remove-output"]
-def diagram(boxes: dict, arrows: list, size: tuple) -> plt.Figure:
+def diagram(boxes: dict, paths: list, size: tuple) -> None:
     """Draw boxes, given as name: (x, y, text, colour), with arrows along paths of their names."""
     fig, ax = plt.subplots(figsize=size)
     ax.set_axis_off()
@@ -42,300 +58,274 @@ def diagram(boxes: dict, arrows: list, size: tuple) -> plt.Figure:
         frame = {"boxstyle": "round,pad=0.45", "fc": (colour, 0.18), "ec": colour}
         drawn[name] = ax.text(x, y, text, ha="center", va="center", size=10, bbox=frame)
     fig.draw_without_rendering()
-    for start, end in {step for path in arrows for step in pairwise(path)}:
+    for start, end in sorted({step for path in paths for step in pairwise(path)}):
         ends = {"patchA": drawn[start].get_bbox_patch(), "patchB": drawn[end].get_bbox_patch()}
         line = {"arrowstyle": "-|>", "color": "0.3"} | ends
         ax.annotate("", boxes[end][:2], boxes[start][:2], arrowprops=line)
-    return fig
+    plt.show()
 
 
 boxes = {
-    "papers": (0.13, 0.85, "Published\ncorrelation tables", style.GREY),
-    "names": (0.47, 0.85, "“job satisfaction”\n“turnover intention”", style.GREY),
-    "text": (0.85, 0.85, "Ordinary text", style.SKY),
-    "vectors": (0.85, 0.52, "Word vectors", style.SKY),
-    "network": (0.47, 0.52, "Neural\nnetwork", style.NETWORK),
-    "reported": (0.13, 0.12, "Reported r", style.GREY),
-    "error": (0.47, 0.12, "Error, which\nadjusts the weights", style.RED),
-    "predicted": (0.85, 0.12, "Predicted r", style.NETWORK),
+    "papers": (0.13, 0.85, "Published\ncorrelation tables", "C6"),
+    "names": (0.47, 0.85, "“job satisfaction”\n“turnover intention”", "C6"),
+    "text": (0.85, 0.85, "Ordinary text", "C5"),
+    "vectors": (0.85, 0.52, "Word vectors", "C5"),
+    "network": (0.47, 0.52, "Neural\nnetwork", "C1"),
+    "reported": (0.13, 0.12, "Reported r", "C6"),
+    "error": (0.47, 0.12, "Error, which\nadjusts the weights", "C3"),
+    "predicted": (0.85, 0.12, "Predicted r", "C1"),
 }
 paths = [
     ["papers", "names", "network", "predicted", "error", "network"],
     ["papers", "reported", "error"],
     ["text", "vectors", "network"],
 ]
-style.figure(diagram(boxes, paths, (6.4, 3.2)), "process")
+diagram(boxes, paths, (6.4, 3.2))
 
 # %% [markdown]
-# ```{glue:figure} process
-# :name: training-process
-# :alt: Flow chart. Names and word vectors enter a network, which learns from its error in r.
+# <!-- alt: Flow chart. Names and word vectors enter a network, which learns from its error in r.
+# -->
 #
-# Training, after the original paper's Figure 1. The network sees two names and nothing else about
-# the study.
-# ```
+# **Figure 1.** Training, after the original paper's Figure 1. The network sees two names and
+# nothing else about the study.
 #
-# ## The layers
+# ## An LSTM by hand
 #
-# Names differ in length, so the network first has to sum each one up in a fixed number of values.
-# That is the job of an {term}`LSTM`, a layer that reads {term}`word vectors <word vector>` one at a
-# time and keeps a running summary of what it has read. The paper's network has two of them, one
-# feeding the other. A *dense* layer, in which every unit sees every input, then compares the
-# summaries of the two names. One last unit gives r ({numref}`training-layers`).
+# Names differ in length, and a regression needs a fixed number of predictors. So the network first
+# sums each name up. That is the job of an *LSTM* (long short-term memory), a layer that reads one
+# word at a time and keeps a running *memory* of what it has read.
+#
+# At each word, an LSTM unit proposes something to remember, the *candidate*. Three *gates*, each
+# between 0 and 1, say how much of the candidate to *write*, how much of the old memory to *keep*,
+# and how much of the memory to *show* as its output:
+#
+# $$\text{memory} = \text{write} \times \text{candidate} + \text{keep} \times \text{old memory}$$
+#
+# Each gate is a logistic regression on the word's vector and on the unit's last output. The
+# candidate is a linear regression on the same, with negative values set to zero. Let us make one
+# unit by hand. Our toy words have two numbers, one for liking and one for reversal, and we choose
+# the four regressions' weights ourselves.
 
-# %% tags=["remove-cell", "remove-output"]
+# %%
+toy = {"job": [0, 0], "satisfaction": [1, 0], "score": [0, 0], "reversed": [0, 1]}
+weights = pd.DataFrame(
+    {
+        "write": [0, 0, -1, 3],
+        "keep": [0, -6, 0, 3],
+        "candidate": [1, 0, 0, 0],
+        "show": [0, 0, 0, 3],
+    },
+    index=["liking", "reversal", "last output", "intercept"],
+)
+weights
+
+# %% [markdown]
+# The intercepts hold all three gates nearly open. A word of liking makes a candidate, and a word of
+# reversal shuts the keep gate. Now the unit reads "job satisfaction score, reversed".
+
+# %%
+from scipy.special import expit as logistic
+
+memory, output, steps = 0.0, 0.0, {}
+for word, vector in toy.items():
+    sums = np.array([*vector, output, 1]) @ weights
+    write, keep, show = logistic(sums[["write", "keep", "show"]])
+    candidate = max(sums["candidate"], 0)
+    memory = write * candidate + keep * memory
+    output = show * memory
+    steps[word] = [write, candidate, keep, memory, output]
+
+pd.DataFrame(steps, index=["write", "candidate", "keep", "memory", "output"]).T.round(2)
+
+# %% [markdown]
+# "Job" leaves no trace. "Satisfaction" is written into the memory, which rises to 0.95 and survives
+# "score" almost whole. Then "reversed" shuts the keep gate, and the memory falls to 0.04. The last
+# output is the unit's summary of the name: this one signals liking, unless the name ends by
+# reversing it.
+#
+# Keras's LSTM layer does the same sums. Given our weights, it gives our last output.
+
+# %%
+unit = keras.layers.LSTM(1, activation="relu")
+unit.build((1, None, 2))
+unit.set_weights([weights.values[:2], weights.values[2:3], weights.values[3]])
+
+in_keras = float(unit(np.array([list(toy.values())], "float32"))[0, 0])
+print(f"By hand: {output:.4f}. Keras: {in_keras:.4f}")
+
+# %% [markdown]
+# A real layer has hundreds of such units, which all hear each other's outputs. Nobody chooses their
+# weights: training finds them.
+#
+# ## The network in Keras
+#
+# The original paper's network has two LSTM layers of 300 units, one feeding the other. A *dense*
+# layer, in which every unit sees every input, then compares the summaries of the two names. One
+# last unit gives r.
+
+# %% tags=["hide-input"]
 boxes = {}
 for side, x, name in [("a", 0.24, "job | satisfaction"), ("b", 0.76, "turnover | intention")]:
-    boxes[f"{side}0"] = (x, 0.96, name, style.GREY)
-    boxes[f"{side}1"] = (x, 0.81, "300 numbers for each word", style.SKY)
-    boxes[f"{side}2"] = (x, 0.66, "First LSTM, 300 units", style.NETWORK)
-    boxes[f"{side}3"] = (x, 0.51, "Second LSTM, 300 units", style.NETWORK)
-boxes["join"] = (0.5, 0.34, "Both summaries, 600 numbers", style.GREY)
-boxes["dense"] = (0.5, 0.19, "Dense layer, 350 units", style.NETWORK)
-boxes["r"] = (0.5, 0.04, "One unit: the predicted r", style.NETWORK)
+    boxes[f"{side}0"] = (x, 0.96, name, "C6")
+    boxes[f"{side}1"] = (x, 0.81, "300 numbers for each word", "C5")
+    boxes[f"{side}2"] = (x, 0.66, "First LSTM, 300 units", "C1")
+    boxes[f"{side}3"] = (x, 0.51, "Second LSTM, 300 units", "C1")
+boxes["join"] = (0.5, 0.34, "Both summaries, 600 numbers", "C6")
+boxes["dense"] = (0.5, 0.19, "Dense layer, 350 units", "C1")
+boxes["r"] = (0.5, 0.04, "One unit: the predicted r", "C1")
 paths = [[*(f"{side}{k}" for k in range(4)), "join", "dense", "r"] for side in "ab"]
-style.figure(diagram(boxes, paths, (6.0, 4.4)), "layers")
+diagram(boxes, paths, (6.0, 4.4))
 
 # %% [markdown]
-# ```{glue:figure} layers
-# :name: training-layers
-# :alt: Two names pass through word vectors and two LSTMs, then a dense layer and one output.
+# <!-- alt: Two names pass through word vectors and two LSTMs, then a dense layer and one output.
+# -->
 #
-# The layers, after the original paper's Figure S1. Only the orange ones are trained. The left and
-# right columns use the same weights.
-# ```
+# **Figure 2.** The layers, after the original paper's Figure S1. Only the orange ones are trained.
+# The left and right columns use the same weights.
 #
-# The network has far more weights than we have findings, so it could memorise them, noise and all.
-# Two safeguards hold it back. {term}`Dropout <dropout>` switches off a random 15% of the units at
-# each step, so that none is relied on too much. *Early stopping* watches the loss on the validation
-# findings, ends the training after eight epochs without improvement, and goes back to the best
-# weights.
-#
-# ````{admonition} The exact settings, for reproducers
-# :class: dropdown note
-#
-# {py:class}`corrlib.PaperNetwork` follows the original paper's supplement: ReLU units, a tanh
-# output that keeps r between −1 and 1, the Adam optimiser at a rate of 0.001, batches of 1,024, and
-# at most 200 epochs. Its text leaves some choices open.
-#
-# | Left open | Our reading |
-# |---|---|
-# | Do the two names share their LSTMs? | Yes, so a name means the same in either place. |
-# | Where does dropout act? | On the outputs of both LSTMs and the dense layer. |
-# | Which weights start He-normal? | Both the input and the recurrent weights of the LSTMs. |
-# | What are the LSTM's gates? | Sigmoids, today's Keras default. ReLU replaces only tanh. |
-# | Is padding read? | No. An unknown word is read, as a vector of zeros. |
-# | Is each pair also shown swapped? | No, so the order of the names affects the prediction. |
-# ````
-#
-# ## A short run
-#
-# corrlib builds its networks with the Keras library, and the code is the same with or without a
-# GPU. First we check which device Keras has found.
+# We take a few findings from the original paper's split, by row, and turn their names into [word
+# indices](words.ipynb). Keras wants the names in a batch to be equally long, so the short ones are
+# padded with 0, and every index moves up by one to make room.
+
+# %%
+from corrlib.text.words import Vocabulary
+
+train, validation, test = corrlib.split(corpus(), by="row")
+few, vocabulary = train.sample(128, random_state=0), Vocabulary()
+
+indices = [np.add(name, 1) for name in vocabulary.indices([*few.x1, *few.x2])]
+x1, x2 = np.split(keras.utils.pad_sequences(indices, padding="post"), 2)
+table = np.vstack([np.zeros(300), vocabulary.table])
+print(few.x1.iloc[1], x1[1])
+
+# %% [markdown]
+# The first half of the network reads one name. Its `Embedding` looks up each word's vector in
+# `table`, and tells the later layers to skip the padding. `Dropout` switches off a random 15% of
+# the units at each step of training, so that none is relied on too much.
+
+# %%
+layers, options = keras.layers, {"activation": "relu"}
+options |= {"kernel_initializer": "he_normal", "recurrent_initializer": "he_normal"}
+
+reader = keras.Sequential()
+reader.add(layers.Embedding(*table.shape, weights=[table], mask_zero=True, trainable=False))
+reader.add(layers.LSTM(300, return_sequences=True, **options))
+reader.add(layers.Dropout(0.15))
+reader.add(layers.LSTM(300, **options))
+reader.add(layers.Dropout(0.15))
+
+# %% [markdown]
+# The second half compares two summaries. Its last activation, tanh, keeps r between −1 and 1.
+
+# %%
+names = [keras.Input((None,), dtype="int32"), keras.Input((None,), dtype="int32")]
+summaries = layers.Concatenate()([reader(name) for name in names])
+hidden = layers.Dropout(0.15)(layers.Dense(350, activation="relu")(summaries))
+plain = keras.Model(names, layers.Dense(1, activation="tanh")(hidden))
+
+count = sum(np.prod(each.shape) for each in plain.trainable_weights)
+print(f"{count:,} weights to learn from {len(train):,} findings")
+
+# %% [markdown]
+# That is the whole network. To train it, we name the loss and the rule for taking steps, Adam, and
+# give it the same batch ten times.
 
 # %% tags=["nbval-ignore-output"]
-import keras
+plain.compile(keras.optimizers.Adam(0.001), loss="mean_squared_error", jit_compile=False)
+losses = [float(plain.train_on_batch([x1, x2], few.r.to_numpy())) for step in range(10)]
 
-devices = keras.distribution.list_devices()
-assert devices
-print(f"Keras on {keras.backend.backend()}, using {', '.join(devices)}")
+assert min(losses[-3:]) < losses[0]
+print(np.round(losses, 3))
 
 # %% [markdown]
-# A `cpu` is the ordinary processor. Now we take the original paper's {term}`split`, by row, and
-# train the full-size network for five epochs on a few thousand findings.
+# The loss falls, if unevenly, so the network is learning these 128 findings. With far more weights
+# than findings, it could memorise the whole corpus, noise and all. The safeguard is *early
+# stopping*: watch the loss on the validation findings, end the training after eight epochs without
+# improvement, and go back to the best weights.
+#
+# ## The library agrees
+#
+# `corrlib.PaperNetwork` is this network with early stopping, [arranged to skip repeated
+# work](reference/hardware.md). To check that it is the same, we train it briefly, copy its weights
+# into our plain network, and ask both.
 
 # %% tags=["nbval-ignore-output"]
-findings = corpus()
-train, validation, test = corrlib.split(findings, by="row")
+brief = corrlib.PaperNetwork(seed=0, max_epochs=3).fit(train.head(3000))
+for ours, theirs in zip(plain.trainable_weights, brief.trained.weights, strict=True):
+    ours.assign(theirs)
 
-brief = corrlib.PaperNetwork(seed=0, max_epochs=5).fit(train.head(4000))
-assert brief.history.loss.iloc[-1] < brief.history.loss.iloc[0]
-style.table(brief.history[["loss", "val_loss"]].reset_index(), 3)
+both = brief.predict(few).rename(columns={"r": "corrlib"})
+both["plain Keras"] = plain.predict_on_batch([x1, x2])[:, 0]
+assert np.allclose(both["corrlib"], both["plain Keras"], atol=0.001)
+both.head(3).round(4)
 
 # %% [markdown]
-# The `loss` on the training findings falls, so the network is learning. `val_loss` is the loss on
-# validation findings. We gave none, so `fit` set a tenth of the training findings aside for that
-# purpose.
+# The predictions match. The original paper leaves a few choices open, and [the
+# reference](reference/hardware.md) lists how we read them.
 #
 # ## The full run
 #
-# The real run is the same call with all the data:
-#
-# ```python
-# network = corrlib.PaperNetwork(seed=0).fit(train, validation)
-# ```
-#
-# That takes minutes, so the book stores the outcome of each long run, and `paper.network` reads
-# this one back. You can also [make the runs afresh](reference/hardware.md).
+# The real run is the same call with all the data, `corrlib.PaperNetwork(seed=0).fit(train,
+# validation)`. That takes several minutes, so the book stores its outcome, and `paper.network`
+# reads it back.
 
 # %%
 history = paper.network("row")["history"]
-best_epoch = history.val_loss.idxmin()
+best = history.val_loss.idxmin()
 
-# %% tags=["hide-input", "remove-output"]
+print(f"Validation loss of always answering the mean: {validation.r.var():.3f}")
+print(f"Of the network: {history.val_loss[best]:.3f}, at epoch {best} of {len(history)}")
+print(f"Its loss on the training findings then: {history.loss[best]:.3f}")
+
+# %% tags=["hide-input"]
 fig, ax = plt.subplots()
-ax.plot(history.loss, color=style.SKY, label="Training findings")
-ax.plot(history.val_loss, color=style.NETWORK, label="Validation findings")
-ax.axhline(validation.r.var(), color=style.BASELINE, ls="--", label="Always answering the mean")
-ax.plot(best_epoch, history.val_loss[best_epoch], "o", color="black", label="Weights kept")
+ax.axhline(validation.r.var(), color="C6", ls="--", label="Always answering the mean")
+ax.plot(history.val_loss, color="C1", label="Validation findings")
+ax.plot(history.loss, color="C5", label="Training findings")
+ax.plot(best, history.val_loss[best], "o", color="black", label="Weights kept")
 ax.set(xlabel="Epoch", ylabel="Loss (mean squared error)", ylim=(0, None))
 ax.legend(loc="center right", bbox_to_anchor=(1, 0.66))
-style.figure(fig, "history")
-
-# %% tags=["remove-cell"]
-style.quote(best=int(best_epoch), epochs=len(history))
-style.quote(3, best_loss=history.val_loss.min(), constant_loss=validation.r.var())
+plt.show()
 
 # %% [markdown]
-# ```{glue:figure} history
-# :name: training-history
-# :alt: Two falling curves. Validation loss flattens, while training loss goes on falling.
+# <!-- alt: Two falling curves. Validation loss flattens, while training loss goes on falling. -->
 #
-# The loss during the full run, on the split by row.
-# ```
+# **Figure 3.** The loss during the full run, on the split by row.
 #
-# Always answering with the mean r would give a validation loss of {glue:text}`constant_loss`. The
-# network gets down to {glue:text}`best_loss` at epoch {glue:text}`best`, and stops at epoch
-# {glue:text}`epochs` ({numref}`training-history`). By then the training loss is far lower still.
-# The gap between the two curves is what the network has memorised: detail of the training findings
-# that does not carry over to others.
+# Always answering with the mean r would give a validation loss of 0.075. The network gets down to
+# 0.026, and its training loss is far lower still. The gap between the two curves is what the
+# network has memorised: detail of the training findings that does not carry over to others.
 #
-# ## The committee
+# ## What to take home
 #
-# The original paper also trains a {term}`committee` of 50 smaller networks, with one LSTM each, to
-# see where they disagree. Its *members* are made to differ. Each gets random layer sizes and
-# dropout rates, and its own bootstrap sample of the whole corpus: as many findings as the corpus
-# has, drawn with replacement.
+# - An LSTM turns a name of any length into a fixed summary, and a dense layer compares two
+#   summaries.
+# - Training is least squares by small steps. Dropout and early stopping limit how much is
+#   memorised.
+# - The original paper's network trains in minutes on an ordinary computer, and predicts validation
+#   findings far better than their mean does.
 #
-# ```python
-# committee = corrlib.PaperCommittee(seed=0).fit(findings)
-# ```
-#
-# The book stores this run too. Here is how its members turned out.
-
-# %% tags=["hide-input"]
-members = paper.committee()["members"]
-columns = {
-    "lstm_units": "LSTM units",
-    "dense_units": "Dense units",
-    "epochs": "Epochs",
-    "val_loss": "Validation loss",
-}
-summary = members[list(columns)].rename(columns=columns).agg(["min", "median", "max"])
-summary.index = ["Lowest", "Median", "Highest"]
-style.table(summary, 0, **{"Validation loss": ".3f"})
-
-# %% tags=["remove-cell"]
-style.quote(members=len(members), member_minutes=round(members.cpu_seconds.sum() / 60))
-
-# %% [markdown]
-# The {glue:text}`members` members differ in size and reach similar losses, a little above the large
-# network's. Together they took {glue:text}`member_minutes` minutes on one core. We will put them to
-# work in [](paper_applications.ipynb).
-#
-# A bootstrap sample holds copies of some findings. If a member trained on one copy and was
-# validated on another, memorising would look like progress. So we set aside a tenth of the
-# *distinct* findings for validation, each with all its copies.
-#
-# ## Why no GPU is needed
-#
-# You can skip this section without losing the thread. It explains two savings that make our network
-# faster than one assembled from standard Keras layers.
-#
-# **Read each beginning once.** Standard layers pad every name with blanks to the length of the
-# longest, and read both names of every finding. But names are short, they repeat, and they begin
-# alike: the summary after "job" is the same in "job satisfaction" and "job stress". Our network
-# reads each distinct beginning once in a batch. Its tests confirm that it gives the same outputs
-# and weight updates as standard layers. The one difference is that the dropout between the LSTMs is
-# drawn once for each beginning.
-#
-# **Batch by study.** The findings of one study share their variables. So instead of shuffling all
-# findings, as is usual, we fill a batch with runs of up to 64 findings from one study, which leaves
-# far fewer names to read.
-
-# %% tags=["hide-input"]
-speed = json.loads((RESULTS / "paper_speed.json").read_text())
-seconds = speed["epoch_seconds"]
-ways = {
-    "plain": "Standard layers, shuffled",
-    "shuffled": "Each beginning once, shuffled",
-    "by study": "Each beginning once, by study",
-}
-times = pd.DataFrame({"Seconds an epoch": seconds})
-times["Times as fast"] = pd.Series({"plain": 1.0} | speed["training_speedup"])
-style.table(times.loc[list(ways)].rename(ways), 1)
-
-# %% tags=["remove-cell"]
-style.quote(1, epoch_seconds=seconds["by study"])
-style.quote(0, cold=speed["prediction_speedup"]["no name remembered"])
-style.quote(hardware=speed["hardware"], plain_batches=speed["plain_batches"])
-
-# %% [markdown]
-# Both savings count. Prediction gains too: on the test findings, a freshly loaded network is
-# {glue:text}`cold` times as fast as standard layers. These times come from one run of
-# `python tests/benchmarks/paper_speed.py` on {glue:text}`hardware`. The first row is worked out
-# from {glue:text}`plain_batches` batches, which all cost the same.
-#
-# There is a catch. A batch drawn from a few studies is a less representative sample, so each of the
-# cheap epochs teaches less. The fair comparison is the time needed to reach the same validation
-# loss.
-
-# %% tags=["hide-input", "remove-output"]
-curves = {"shuffled": paper.shuffled()["history"].val_loss, "by study": history.val_loss}
-goal = max(curve.min() for curve in curves.values())
-fig, ax = plt.subplots()
-for (how, curve), colour in zip(curves.items(), [style.PURPLE, style.NETWORK], strict=True):
-    ax.plot(curve.index * seconds[how], curve, color=colour, label=how.capitalize())
-ax.axhline(goal, color=style.GREY, ls=":", label="Lowest loss that both reach")
-ax.set(xlabel="Seconds of training", ylabel="Validation loss")
-ax.legend()
-style.figure(fig, "race")
-
-# %% tags=["remove-cell"]
-needed = {how: (curve <= goal).idxmax() for how, curve in curves.items()}
-by_study = needed["by study"] * seconds["by study"]
-style.quote(
-    1,
-    more_epochs=needed["by study"] / needed["shuffled"],
-    less_time=needed["shuffled"] * seconds["shuffled"] / by_study,
-    shuffled_epochs=len(curves["shuffled"]),
-)
-style.quote(0, overall=needed["shuffled"] * seconds["plain"] / by_study)
-
-# %% [markdown]
-# ```{glue:figure} race
-# :name: training-race
-# :alt: Validation loss against seconds for the two ways of batching. By study falls sooner.
-#
-# The two ways of filling a batch. Seconds are epochs times the measured time of one epoch. We
-# stopped the shuffled run after {glue:text}`shuffled_epochs` epochs.
-# ```
-#
-# To reach the dotted line in {numref}`training-race`, batches by study need
-# {glue:text}`more_epochs` times as many epochs, and still get there {glue:text}`less_time` times as
-# fast. With both savings, training reaches that loss {glue:text}`overall` times as fast as with
-# standard layers.
-#
-# ## What we found, and what it does not show
-#
-# The paper's network and its committee can be trained on an ordinary computer, and the network
-# predicts validation findings far better than their mean does.
-#
-# Each run was made once, from one random start. Batching by study is our own choice
-# (`batching="shuffle"` turns it off), and we did not train the shuffled network to its end, so that
-# one might finish at a lower loss. Nothing here was run on a GPU, where our savings may be worth
-# less.
-#
-# So far we have looked only at validation findings. The [next chapter](evaluation.ipynb) turns to
-# the test.
+# The [next chapter](evaluation.ipynb) turns to the test findings, and to what that success means.
 #
 # ## Exercises
 #
-# **1.** Ask `brief` about job satisfaction and turnover intention, in both orders. Why do the
+# **1.** What is the toy unit's summary of "reversed job satisfaction"? Why?
+#
+# <details><summary>Solution</summary>
+#
+# ```python
+# unit(np.array([[toy["reversed"], toy["job"], toy["satisfaction"]]], "float32"))
+# ```
+#
+# It is high, as for plain "job satisfaction". The keep gate shut while there was nothing to forget.
+# To carry "reversed" forward would take a second unit that remembers it.
+#
+# </details>
+#
+# **2.** Ask `brief` about job satisfaction and turnover intention, in both orders. Why do the
 # answers differ, when a correlation has no order?
 #
-# ````{admonition} Solution
-# :class: dropdown
+# <details><summary>Solution</summary>
 #
 # ```python
 # pair = ("job satisfaction", "turnover intention")
@@ -344,13 +334,5 @@ style.quote(0, overall=needed["shuffled"] * seconds["plain"] / by_study)
 #
 # The dense layer has separate weights for the first name and the second. Nothing makes them agree,
 # and the corpus shows most pairs in only one order.
-# ````
 #
-# **2.** What share of the corpus is missing from one member's bootstrap sample?
-#
-# ```{admonition} Solution
-# :class: dropdown
-#
-# A finding is missed by all $N$ draws with probability $(1 - 1/N)^N \approx 1/e$, or 37%. The
-# original paper's supplement gives $1 - 1/e$, which is the share that is drawn.
-# ```
+# </details>

@@ -22,7 +22,7 @@ UNTIDY = re.compile(r"Traceback|\r|\x1b|\d+%\||/(home|root|tmp|work|Users)/|[A-Z
 ONLY_FOR_SPHINX = re.compile(r"\{[\w:]+\}`|^(```+|:::+)\{|\[\]\(|^\(.*\)=$", re.MULTILINE)
 NUMBER = re.compile(r"(?<![\w.])[-−]?(?:\d+(?:,\d{3})*(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?%?")
 NOT_PROSE = re.compile(r"```.*?```|`.*?`|\$.*?\$|\]\(.*?\)|<!--.*?-->", re.DOTALL)
-SOURCE = re.compile(r"<!-- given: (.*?) -->", re.DOTALL)
+SOURCE = re.compile(r"<!--\s+given:(.*?)-->", re.DOTALL)
 
 
 def python(*arguments, cwd=BOOK, base=os.environ, **variables):
@@ -160,7 +160,7 @@ def test_every_figure_has_alt_text_and_a_caption(chapter):
         if figures := sum("image/png" in out.get("data", {}) for out in cell.get("outputs", [])):
             count += 1
             assert figures == 1, cell.source
-            caption = rf"<!-- alt: .+? -->\n\n\*\*Figure {count}\.\*\* \S"
+            caption = rf"<!-- alt: .+?-->\n\n\*\*Figure {count}\.\*\* \S"
             assert re.match(caption, following.source, re.DOTALL), following.source
 
 
