@@ -236,6 +236,8 @@ def test_a_pilot_moves_the_plan_by_its_size_under_any_wording():
     assert before < small < large < -0.1
     reworded = pilot(-0.1, 500, ("Intent to quit", "JOB SATISFACTION"))
     assert corrlib.plan(*PAIR, findings=reworded).r == pytest.approx(large)
+    opposite = pilot(0.1, 500, ("job dissatisfaction", PAIR[1]))
+    assert corrlib.plan(*PAIR, findings=opposite).r == pytest.approx(large)
 
 
 def test_findings_on_a_control_move_the_partial_correlation():
@@ -253,7 +255,7 @@ def test_findings_on_other_variables_change_nothing_and_are_remarked():
 
 
 def test_findings_that_the_model_has_pooled_are_not_counted_again(tiny_model, simulated):
-    pair = tiny_model.pooled_pairs.iloc[0].tolist()
+    pair = tiny_model.pooled_pairs.iloc[0, :2].tolist()
     trained_on = pd.concat(corrlib.split(simulated, by="paper")[:2])
     alone = corrlib.plan(*pair, model=tiny_model)
     again = corrlib.plan(*pair, findings=trained_on, model=tiny_model)

@@ -1,5 +1,5 @@
-import inspect
 import io
+import re
 from collections import Counter
 from itertools import combinations
 
@@ -13,12 +13,9 @@ from typer.testing import CliRunner
 
 import corrlib
 from corrlib.cli import app
-from corrlib.search import rules, screening
-from corrlib.text import lexicon
-from experiments.cache import RESULTS
+from corrlib.search import ranking
 
-CONSTRUCTS = [name for _, name in lexicon.rows("constructs")]
-FIVE = ["Job satisfaction", "Turnover intention", "Age", "Sleep quality", "HS/T3"]
+FIVE = ["Job satisfaction", "Turnover intention", "Age", "Sleep quality", "Job autonomy"]
 
 
 def pairs(frame):
@@ -30,13 +27,13 @@ def no_corpus(monkeypatch):
     monkeypatch.setattr("corrlib.search.suggestion.load_metabus", lambda: pytest.fail("corpus"))
 
 
-@pytest.mark.parametrize("rank", rules.RANKS)
+@pytest.mark.parametrize("rank", ranking.RANKS)
 def test_every_pair_is_listed_once_with_the_models_prediction(rank, no_corpus):
     best = corrlib.suggest([*FIVE, "AGE "], rank=rank)
     assert len(best) == 10
     assert pairs(best) == set(map(frozenset, combinations(FIVE, 2)))
     predicted = corrlib.load_model().predict(best[["x1", "x2"]])
-    pd.testing.assert_frame_equal(best, predicted, atol=1e-5)
+    pd.testing.assert_frame_equal(best[predicted.columns], predicted, atol=1e-5)
 
 
 def test_tested_pairs_are_left_out_in_any_order_or_wording():
@@ -47,7 +44,7 @@ def test_tested_pairs_are_left_out_in_any_order_or_wording():
     best = corrlib.suggest(FIVE, tested=tested)
     missing = pairs(corrlib.suggest(FIVE)) - pairs(best)
     assert missing == {frozenset(FIVE[:2]), frozenset(FIVE[2:4])}
-    assert best.attrs["counts"] == {"pairs": 10, "synonyms": 0, "tested": 2}
+    assert best.attrs["counts"] == {"pairs": 10, "synonyms": 0, "tested": 2, "less established": 0}
 
 
 def test_synonyms_and_opposites_are_not_paired():
@@ -55,6 +52,99 @@ def test_synonyms_and_opposites_are_not_paired():
     assert pairs(corrlib.suggest(names)) == {
         frozenset((a, b)) for a in names[:2] for b in names[2:]
     }
+
+
+@pytest.mark.parametrize("rank", ranking.RANKS)
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("sales", "sales volume"),
+        ("salary", "income"),
+        ("burnout", "burnout: emotional exhaustion"),
+        ("job satisfaction", "intrinsic job satisfaction"),
+        ("stress (time 1)", "stress (time 2)"),
+    ],
+)
+def test_no_ranking_lists_a_tautology(rank, pair):
+    assert pairs(corrlib.suggest([*pair, "age"], rank=rank)) == {
+        frozenset((name, "age")) for name in pair
+    }
+
+
+@pytest.mark.parametrize("rank", ["teach", "strongest"])
+def test_names_that_cannot_be_read_are_named_and_come_last(rank):
+    with pytest.warns(corrlib.CorrlibWarning, match='cannot read "工作满意度", "离职意向"') as told:
+        best = corrlib.suggest(["工作满意度", "离职意向", "age", "optimism"], rank=rank)
+    assert len(told) == 1
+    assert len(best) == 6
+    assert pairs(best[:1]) == {frozenset(("age", "optimism"))}
+
+
+def test_teach_starts_with_the_most_doubt_and_ends_with_what_papers_report():
+    best = corrlib.suggest(FIVE)
+    untested = best[best.papers == 0]
+    assert (untested.z_sd * (1 - untested.r**2)).idxmax() == 0
+    assert 0 < len(untested) < len(best)
+    assert (best.papers > 0).is_monotonic_increasing
+
+
+def test_each_suggestion_has_its_reasons():
+    tested = pd.DataFrame(
+        [("sleep duration", "workplace bullying", r) for r in (-0.2, -0.3)] + [("age", "pay", 0.4)],
+        columns=["x1", "x2", "r"],
+    )
+    row = corrlib.suggest(["cyberbullying", "sleep quality"], tested=tested).iloc[0]
+    assert row.why == corrlib.load_model().why(row.x1, row.x2)
+    assert row.nearest_tested == "workplace bullying with sleep duration"
+    assert row.nearest_r == pytest.approx(-0.25)
+    low, high = map(float, re.findall(r"-?\d\.\d\d", row.unknown))
+    assert row.low < low < row.r < high < row.high
+    assert row.unknown.startswith("Even the sign") == (low < 0 < high)
+
+
+@pytest.mark.parametrize("name", ["job satisfaction", "fear of being replaced by robots"])
+def test_a_search_around_any_name_covers_the_atlas_without_a_corpus(name, no_corpus):
+    best = corrlib.suggest(against=name, top=30)
+    assert list(best.x1) == [name] * 30
+    assert set(best.x2) <= set(corrlib.load_model().atlas.constructs)
+    assert not best.papers.any()
+
+
+@pytest.mark.parametrize(("rank", "column"), [("disagreement",) * 2, ("strongest", "r")])
+def test_the_screen_finds_the_top_of_a_full_prediction(rank, column):
+    names = corrlib.load_model().atlas.constructs[::15][:300]
+    everything = corrlib.suggest(names, rank=rank, top=50_000)
+    assert everything[column].abs().is_monotonic_decreasing
+    assert len(pairs(corrlib.suggest(names, rank=rank, top=100)) & pairs(everything[:100])) >= 98
+
+
+@given(st.integers(0, 99), st.integers(1, 90), st.integers(0, 89), st.integers(1, 200))
+def test_blocks_find_what_a_loop_over_pairs_finds(seed, rows, first_column, size):
+    rng = np.random.default_rng(seed)
+    vectors = rng.normal(size=(3, 90, 4))
+    synonyms, tested = rng.uniform(size=(2, 90, 90)) < 0.1
+    tested |= tested.T
+    masks = ranking.Exclusions(*map(sparse.csr_array, (synonyms, np.eye(90, dtype=bool), tested)))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ranking, "_CELLS", 1)
+        found = ranking.screen("disagreement", vectors, masks, (rows, first_column), size)
+    worth = np.einsum("mak,mbk->abm", vectors, vectors).std(2)
+    allowed = [
+        (a, b)
+        for a, b in combinations(range(90), 2)
+        if a < rows and b >= first_column and not synonyms[a, b] and not tested[a, b]
+    ]
+    assert set(zip(found.a, found.b, strict=True)) == set(sorted(allowed, key=worth.item)[-size:])
+
+
+def test_a_long_list_gives_varied_pairs_of_established_constructs():
+    constructs = corrlib.load_model().atlas.constructs[:260]
+    labels = [f"{word} of unit {k}" for word in ("sum", "code") for k in range(30)]
+    best = corrlib.suggest(labels + constructs)
+    uses = Counter([*best.x1, *best.x2])
+    assert max(uses.values()) <= 5
+    assert set(uses) <= set(constructs)
+    assert best.attrs["counts"]["pairs"] == 320 * 319 // 2
 
 
 def test_a_variable_without_a_pair_is_named():
@@ -77,59 +167,6 @@ def test_findings_alone_give_the_variables():
     assert pairs(corrlib.suggest(tested=tested)) == with_salary
 
 
-@pytest.mark.parametrize(("rank", "column"), [("disagreement",) * 2, ("strongest", "r")])
-def test_the_screen_finds_the_top_of_a_full_prediction(rank, column, monkeypatch):
-    names = CONSTRUCTS[::3]
-    monkeypatch.setattr(rules, "shortlist_size", lambda top: 10**6)
-    everything = corrlib.suggest(names, rank=rank, top=10**6)
-    assert everything[column].abs().is_monotonic_decreasing
-    monkeypatch.setattr(rules, "shortlist_size", lambda top: 1000)
-    assert len(pairs(corrlib.suggest(names, rank=rank, top=100)) & pairs(everything[:100])) >= 95
-
-
-@given(st.integers(0, 99), st.integers(1, 90), st.integers(0, 89), st.integers(1, 200))
-def test_blocks_find_what_a_loop_over_pairs_finds(seed, rows, first_column, size):
-    rng = np.random.default_rng(seed)
-    vectors, weight = rng.normal(size=(3, 90, 4)), rng.uniform(size=90)
-    synonyms, tested = rng.uniform(size=(2, 90, 90)) < 0.1
-    tested |= tested.T
-    masks = screening.Exclusions(*map(sparse.csr_array, (synonyms, np.eye(90, dtype=bool), tested)))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(screening, "_CELLS", 1)
-        found = screening.screen(
-            vectors, weight, lambda r, sd, w: abs(r) * sd * w, masks, (rows, first_column), size
-        )
-    votes = np.einsum("mak,mbk->abm", vectors, vectors)
-    worth = abs(votes.mean(2)) * votes.std(2) * np.outer(weight, weight)
-    allowed = [
-        (a, b)
-        for a, b in combinations(range(90), 2)
-        if a < rows and b >= first_column and not synonyms[a, b] and not tested[a, b]
-    ]
-    assert set(zip(found.a, found.b, strict=True)) == set(sorted(allowed, key=worth.item)[-size:])
-
-
-def test_the_default_list_is_varied_and_prefers_constructs_to_labels():
-    labels = ["HS/T3", "Sum of PcVc", "DV2b", "X7 x Z"]
-    best = corrlib.suggest(CONSTRUCTS[::8] + labels)
-    uses = Counter([*best.x1, *best.x2])
-    assert max(uses.values()) <= 5
-    assert not set(labels) & set(uses)
-
-
-def test_a_corpus_name_inside_another_comes_last():
-    tested = [("instrumentality", "age"), ("union instrumentality", "salary")]
-    last = corrlib.suggest(tested=tested).tail(1)
-    assert pairs(last) == {frozenset(("instrumentality", "union instrumentality"))}
-
-
-def test_one_construct_among_labels_does_not_fill_the_list():
-    best = corrlib.suggest(
-        ["job satisfaction", *(f"{a}q{b}" for a in "kwxz" for b in "gjvy")], top=12
-    )
-    assert (best.x1 == "job satisfaction").sum() <= 3
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -147,12 +184,6 @@ def test_bad_input_is_explained(arguments, message):
         corrlib.suggest(**{"variables": FIVE} | arguments)
 
 
-def test_the_default_rank_won_the_stored_replay_on_validation_papers():
-    scores = pd.read_parquet(RESULTS / "replay" / "scores.parquet").query("papers == 'validation'")
-    default = inspect.signature(corrlib.suggest).parameters["rank"].default
-    assert scores.groupby("rule").R.mean().idxmax() == default
-
-
 def run(*arguments):
     return CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False)
 
@@ -166,9 +197,16 @@ def test_the_suggest_command(tmp_path, no_corpus):
     assert "1 already tested" in result.stderr
 
 
+def test_the_command_says_what_a_search_around_a_name_cannot_know(monkeypatch):
+    monkeypatch.setattr(corrlib, "load_metabus", lambda: pytest.fail("corpus"), raising=False)
+    result = run("suggest", "--around", "job crafting", "--top", 2)
+    assert "since 2010" in result.stderr
+    assert result.stdout.count("Nearest tested pair") == 2
+
+
 def test_the_evidence_command(tmp_path):
     (tmp_path / "done.csv").write_text("x1,x2,r,n,study\nage,salary,.3,50,a\nSalary,Age,.3,80,b\n")
     plot = tmp_path / "forest.svg"
     result = run("evidence", "age", "salary", "--findings", tmp_path / "done.csv", "--plot", plot)
-    assert "Pooled (random effects): r = 0.30" in result.stdout
+    assert "Pooled by random effects, r = 0.30" in result.stdout
     assert "<svg" in plot.read_text()

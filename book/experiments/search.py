@@ -1,261 +1,169 @@
-"""A replay of history: does choosing which pairs to study teach a model more than chance?"""
+"""Do the pairs that `corrlib.suggest` puts first have the most to tell?"""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import product
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, sparse
 from tqdm import tqdm
 
 import corrlib
-from corrlib.findings.frame import index_names
-from corrlib.models import SHIPPED
-from corrlib.search import rules
-from corrlib.search.names import match
-from corrlib.storage import checksum
-from corrlib.text.wording import embed
+from corrlib.findings.frame import index_names, name_key
+from corrlib.search import candidates, ranking
 from experiments.cache import TINY, cached, corpus
+from experiments.predictor import development_model, fitted
 
-# The replay may use up a third of the corpus, so a small one gets smaller batches.
-_MOST = min(120 if TINY else 4000, len(corpus()) // 3)
-SETTINGS = {
-    "start": max(100, _MOST // 16),
-    "added": [_MOST // share for share in (32, 16, 8, 4, 2, 1)],
-    "seeds": 2 if TINY else 12,
-}
-MEMBERS, RANK, PENALTY, LIKENESS = 6, 10, 2.5, 0.25
-
-
-@dataclass
-class World:
-    """A corpus as arrays: each finding's two names (a, b) and r, and what is known of each name."""
-
-    a: np.ndarray
-    b: np.ndarray
-    r: np.ndarray
-    embedding: np.ndarray
-    features: np.ndarray
-    likeness: np.ndarray
-
-    @classmethod
-    def of(cls, findings: pd.DataFrame) -> "World":
-        names, a, b = index_names(findings)
-        signs, embedding = embed(names)
-        centred = embedding - embedding.mean(axis=0)
-        centred *= signs[:, None] / np.linalg.norm(centred, axis=1, keepdims=True)
-        axes = np.linalg.eigh(centred.T @ centred)[1][:, :-193:-1]
-        features = np.c_[0.5 * signs, centred @ axes].astype(np.float32)
-        blocks = np.array_split(np.arange(len(a)), 50)
-        likeness = np.concatenate([(centred[a[rows]] * centred[b[rows]]).sum(1) for rows in blocks])
-        return cls(a, b, findings["r"].to_numpy(np.float32), embedding, features, likeness)
-
-
-class Learner:
-    """A committee that fits in a fraction of a second, to stand in for the Predictor.
-
-    A member maps each name's embedding linearly to a short vector. Its prediction is the dot
-    product of two vectors, plus a quarter of the names' cosine. Each member sees the findings
-    with its own random weights (the Bayesian bootstrap).
-    """
-
-    def __init__(self, world: World, known: np.ndarray, seed: int) -> None:
-        rng, count = np.random.default_rng(seed), len(known)
-        names, ends = np.unique(np.r_[world.a[known], world.b[known]], return_inverse=True)
-        inputs, target = world.features[names], world.r[known] - LIKENESS * world.likeness[known]
-        weights = rng.exponential(size=(count, MEMBERS)).astype(np.float32)
-        by_name = sparse.csr_array((np.ones(2 * count, np.float32), (ends, np.arange(2 * count))))
-
-        def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-            maps = flat.astype(np.float32).reshape(-1, MEMBERS * RANK)
-            pair = (inputs @ maps)[ends].reshape(2, count, MEMBERS, RANK)
-            error = np.einsum("nmk,nmk->nm", *pair) - target[:, None]
-            pull = (pair[::-1] * (weights * error)[..., None]).reshape(2 * count, -1)
-            gradient = inputs.T @ (by_name @ pull) + PENALTY * maps
-            total = (weights * error**2).sum() + PENALTY * (maps**2).sum()
-            return float(total / 2), gradient.ravel().astype(float)
-
-        start = rng.normal(0, 0.02, inputs.shape[1] * MEMBERS * RANK)
-        options = {"maxiter": 30, "maxcor": 5}
-        best = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
-        maps = best.astype(np.float32).reshape(-1, MEMBERS * RANK)
-        self.world, self.known = world, known
-        self.vectors = (world.features @ maps).reshape(-1, MEMBERS, RANK)
-
-    def predict(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The committee's mean and standard deviation for these findings' pairs."""
-        a, b = self.vectors[self.world.a[rows]], self.vectors[self.world.b[rows]]
-        votes = np.einsum("nmk,nmk->nm", a, b)
-        return votes.mean(1) + LIKENESS * self.world.likeness[rows], votes.std(1)
-
-
-Rule = Callable[[Learner, np.ndarray, int], np.ndarray]
-
-
-def at_random(learner: Learner, pool: np.ndarray, count: int) -> np.ndarray:
-    return pool[:count]  # the pool is shuffled
-
-
-def ranked(rank: str, spread: bool) -> Rule:
-    """One of `corrlib.suggest`'s rankings, with or without its step that varies the list."""
-
-    def rule(learner: Learner, pool: np.ndarray, count: int) -> np.ndarray:
-        world = learner.world
-        a, b, weight = world.a[pool], world.b[pool], rules.relevance(world.embedding)
-        worth = rules.value(rank, *learner.predict(pool), weight[a] * weight[b])
-        if spread:
-            return pool[rules.spread_out(a, b, worth, world.embedding, count)]
-        return pool[np.argsort(-worth, kind="stable")[:count]]
-
-    return rule
-
-
-def variance_reduction(learner: Learner, pool: np.ndarray, count: int) -> np.ndarray:
-    """Choose the pairs that most reduce the variance of predictions over the pairs people study.
-
-    The learner is treated as a Bayesian linear model in its leading directions. The batch is
-    chosen in five steps, from a sample of the pool, and each step allows for those before it.
-    """
-    world, pool = learner.world, pool[: 4000 + 2 * count]
-    vectors = learner.vectors.reshape(len(world.features), -1) / MEMBERS**0.5
-    vectors, inputs = (
-        vectors @ np.linalg.eigh(vectors.T @ vectors)[1][:, -5:],
-        world.features[:, :48],
-    )
-
-    def gradients(rows: np.ndarray) -> np.ndarray:
-        a, b = world.a[rows], world.b[rows]
-        both = inputs[a, :, None] * vectors[b, None] + inputs[b, :, None] * vectors[a, None]
-        return both.reshape(len(rows), -1)
-
-    candidates, known = gradients(pool), gradients(learner.known)
-    studied = candidates.T @ candidates
-    precision = known.T @ known + PENALTY * np.eye(len(studied), dtype=np.float32)
-    chosen: list[int] = []
-    for step in np.array_split(np.arange(count), 5):
-        shift = candidates @ np.linalg.inv(precision)
-        gain = (shift @ studied * shift).sum(1) / (1 + (shift * candidates).sum(1))
-        gain[chosen] = -1
-        best = np.argsort(-gain, kind="stable")[: len(step)]
-        precision += candidates[best].T @ candidates[best]
-        chosen.extend(best)
-    return pool[chosen]
-
-
-RULES: dict[str, Rule] = {
-    "random": at_random,
-    "disagreement": ranked("disagreement", spread=False),
-    "disagreement, varied": ranked("disagreement", spread=True),
-    "strongest": ranked("strongest", spread=False),
-    "variance reduction": variance_reduction,
-    "teach, not varied": ranked("teach", spread=False),
-    "teach": ranked("teach", spread=True),
+FIRST = 3
+FEWEST_PAIRS = 10
+RATINGS = Path(__file__).with_name("rated_suggestions.csv")
+_BATCH = min(100 if TINY else 1000, len(corpus()) // 10)
+REPLAY = {
+    "start": max(100, _BATCH // 2),
+    "added": _BATCH,
+    "pool": 20_000,
+    "seeds": 2 if TINY else 6,
 }
 
 
-def parts(findings: pd.DataFrame, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Positions of the shuffled pool, and of the validation and test papers' findings.
+def surprises() -> pd.DataFrame:
+    """The squared error of each test finding, and whether each ranking put it in its study's top 3.
 
-    Fold 0's test papers are never in the pool. The other four fifths take turns at validation.
+    `suggest` is given the study's own variables, and knows none of its results.
     """
-    findings = findings.reset_index(drop=True)
-    test, validation = (corrlib.split(findings, fold=k)[2].index for k in (0, 1 + seed % 4))
-    pool = findings.index.difference(test.union(validation))
-    return np.random.default_rng(seed).permutation(pool), validation.to_numpy(), test.to_numpy()
-
-
-def acquire(
-    world: World, pool: np.ndarray, rule: Rule, added: list[int], seed: int
-) -> list[Learner]:
-    """The learner at the start, and after each batch that `rule` chose from the pool."""
-    learners = [Learner(world, pool[: SETTINGS["start"]], seed)]
-    for count in np.diff(added, prepend=0):
-        known = learners[-1].known
-        batch = rule(learners[-1], pool[~np.isin(pool, known)], int(count))
-        learners.append(Learner(world, np.r_[known, batch], seed))
-    return learners
-
-
-def replay() -> pd.DataFrame:
-    """R and RMSE on validation and test papers, by rule, seed and number of added findings."""
     findings = corpus()
 
     def compute() -> dict[str, pd.DataFrame]:
-        world, rows = World.of(findings), []
-        for seed in tqdm(range(SETTINGS["seeds"]), desc="Replaying", disable=None):
-            pool, validation, test = parts(findings, seed)
-            for name, rule in RULES.items():
-                for learner in acquire(world, pool, rule, SETTINGS["added"], seed):
-                    added = len(learner.known) - SETTINGS["start"]
-                    for papers, held_out in {"validation": validation, "test": test}.items():
-                        scores = _scores(learner.predict(held_out)[0], world.r[held_out])
-                        rows.append(
-                            {"rule": name, "seed": seed, "added": added, "papers": papers} | scores
-                        )
-        return {"scores": pd.DataFrame(rows)}
+        model, parts = fitted("paper", 0), []
+        for study in _studies(corrlib.split(findings, by="paper")[2]):
+            reported = _pair_keys(study)
+            part = study[["paper"]].assign(squared_error=(study.r - model.predict(study).r) ** 2)
+            for rank in ranking.RANKS:
+                with warnings.catch_warnings(action="ignore", category=corrlib.CorrlibWarning):
+                    best = corrlib.suggest([*study.x1, *study.x2], rank=rank, top=6, model=model)
+                listed = _pair_keys(best)
+                part[rank] = reported.isin(listed[listed.isin(reported)][:FIRST])
+            parts.append(part)
+        return {"errors": pd.concat(parts, ignore_index=True).round(4)}
 
-    return cached("replay", compute, findings=findings, settings=SETTINGS)["scores"]
+    return cached("search-surprises", compute, findings=findings, settings={})["errors"]
 
 
-def transfer() -> pd.DataFrame:
-    """The same scores for a small Predictor, trained on findings that the replay acquired."""
-    findings, added = corpus(), SETTINGS["added"][:-2]
-    settings = {"seeds": 1 if TINY else 5, "start": SETTINGS["start"], "added": added}
-    settings["predictor"] = {"teams": 1, "folds": 2, "table_steps": 0}
-    settings["rules"] = ["random", "teach", "disagreement"]
+def error_ratio(errors: pd.DataFrame, rank: str) -> pd.Series:
+    """The top pairs' mean squared error over the rest's, with a 95% interval over papers."""
+    sums = errors.groupby(["paper", rank]).squared_error.agg(["sum", "size"]).unstack(fill_value=0)
+    draws = np.random.default_rng(0).multinomial(len(sums), [1 / len(sums)] * len(sums), 1000)
+    weights = np.vstack([np.ones(len(sums)), draws])
+    rest, top = ((weights @ sums["sum"].to_numpy()) / (weights @ sums["size"].to_numpy())).T
+    low, high = np.quantile((top / rest)[1:], [0.025, 0.975])
+    return pd.Series({"ratio": top[0] / rest[0], "low": low, "high": high})
+
+
+def designs() -> pd.DataFrame:
+    """That ratio on the validation papers, for the designs among which "teach" was chosen."""
+    findings = corpus()
 
     def compute() -> dict[str, pd.DataFrame]:
-        world, rows = World.of(findings), []
-        for seed, name in product(range(settings["seeds"]), settings["rules"]):
-            pool, *held_out = parts(findings, seed)
-            known = acquire(world, pool, RULES[name], added, seed)[-1].known
-            model = corrlib.Predictor(seed, **settings["predictor"]).fit(findings.iloc[known])
-            for papers, asked in zip(("validation", "test"), held_out, strict=True):
-                scores = _scores(model.predict(findings.iloc[asked])["r"], world.r[asked])
-                rows.append(
-                    {"rule": name, "seed": seed, "added": added[-1], "papers": papers} | scores
+        model, parts = development_model(), []
+        constructs = model.atlas.place(model.atlas.constructs).meaning
+        for study in _studies(corrlib.split(findings, by="paper")[1]):
+            names, a, b = index_names(study)
+            predicted, placed = model.predict(study), model.atlas.place(names)
+            near = (placed.meaning @ constructs.T).max(axis=1).clip(0)
+            scaled = {
+                "doubt about z": predicted.z_sd / (1 - predicted.r**2),
+                "doubt about r, times nearness to a construct": predicted.z_sd * near[a] * near[b],
+            }
+            tried = {name: ("teach", predicted.assign(z_sd=sd), 0) for name, sd in scaled.items()}
+            tried |= {
+                f"doubt about r, variety {v}": ("teach", predicted, v) for v in (0, 0.1, 0.25)
+            }
+            tried |= {rank: (rank, predicted, 0) for rank in ("disagreement", "strongest")}
+            part = study[["paper"]].assign(squared_error=(study.r - predicted.r) ** 2)
+            kept = np.flatnonzero(_is_candidate(names, a, b, model))
+            for name, (rank, frame, variety) in tried.items():
+                best = ranking.order(
+                    rank, frame.iloc[kept], a[kept], b[kept], placed, FIRST, variety
                 )
-        return {"scores": pd.DataFrame(rows)}
+                part[name] = np.isin(np.arange(len(study)), kept[best])
+            parts.append(part)
+        errors = pd.concat(parts)
+        return {"ratios": pd.DataFrame({name: error_ratio(errors, name) for name in tried}).T}
 
-    run = cached("replay-predictor", compute, findings=findings, settings=settings)
-    return run["scores"]
+    return cached("search-designs", compute, findings=findings, settings={})["ratios"]
 
 
-def recall() -> pd.DataFrame:
-    """How many of the top 100 pairs `suggest` finds, against predicting every pair in full."""
-    findings, model = corpus(), corrlib.load_model()
-    settings = {"names": 60 if TINY else 1500, "model": checksum(SHIPPED / "model.json")[:16]}
+def replay() -> pd.DataFrame:
+    """A replay of history: R and RMSE on the test papers, once each rule has chosen findings.
+
+    A Predictor starts from a few random findings. A rule sees the names of a pool of others and
+    picks a batch, whose r are then revealed for a new Predictor to learn from.
+    """
+    findings = corpus()
 
     def compute() -> dict[str, pd.DataFrame]:
-        names = np.random.default_rng(0).permutation(index_names(findings)[0])[: settings["names"]]
-        a, b = np.nonzero(np.triu(match(names, names, len(names)).toarray() == 0, 1))
-        every = model.predict(pd.DataFrame({"x1": names[a], "x2": names[b]}))
-        embedding, rows = embed(names)[1], []
-        weight = rules.relevance(embedding)
-        for rank in rules.RANKS:
-            worth = rules.value(
-                rank, every["r"], every["disagreement"], weight[a] * weight[b]
-            ).to_numpy()
-            order = np.argsort(-worth)[:100]
-            if rank == "teach":
-                order = rules.spread_out(a, b, worth, embedding, 100)
-            found = corrlib.suggest(names, rank=rank, top=100).merge(
-                every.iloc[order], on=["x1", "x2"]
-            )
-            rows.append({"rank": rank, "pairs": len(every), "found": len(found)})
-        return {"recall": pd.DataFrame(rows)}
+        train, _, test = corrlib.split(findings, by="paper")
+        rows = []
+        for seed in tqdm(range(REPLAY["seeds"]), desc="Replaying", disable=None):
+            shuffled = train.sample(frac=1, random_state=seed)
+            start, pool = shuffled[: REPLAY["start"]], shuffled[REPLAY["start"] : REPLAY["pool"]]
+            models = {"nothing added": _fit(start, seed)}
+            for rule, batch in _batches(pool, models["nothing added"]).items():
+                models[rule] = _fit(pd.concat([start, batch]), seed)
+            for rule, model in models.items():
+                said = model.predict(test).r
+                error = np.sqrt(np.mean((said - test.r) ** 2))
+                rows.append({"rule": rule, "seed": seed, "R": said.corr(test.r), "RMSE": error})
+        return {"scores": pd.DataFrame(rows)}
 
-    run = cached("search-recall", compute, findings=findings, settings=settings)
-    return run["recall"]
+    return cached("replay", compute, findings=findings, settings=REPLAY)["scores"]
 
 
-def _scores(predicted: np.ndarray, reported: np.ndarray) -> dict[str, float]:
-    error = float(np.sqrt(np.mean((predicted - reported) ** 2)))
-    return {"R": float(np.corrcoef(predicted, reported)[0, 1]), "RMSE": error}
+def ratings() -> pd.DataFrame:
+    """Two top fifties, with a language model's blind rating of each pair (model-labelled)."""
+    return pd.read_csv(RATINGS)
+
+
+def _fit(findings: pd.DataFrame, seed: int) -> corrlib.Predictor:
+    return corrlib.Predictor(seed, table_steps=0).fit(findings)
+
+
+def _batches(pool: pd.DataFrame, model: corrlib.Predictor) -> dict[str, pd.DataFrame]:
+    """The findings that each rule takes from a shuffled pool."""
+    names, a, b = index_names(pool)
+    predicted, placed = model.predict(pool), model.atlas.place(names)
+    kept = np.flatnonzero(_is_candidate(names, a, b, model) & ~_pair_keys(pool).duplicated())
+    batches = {"random": pool[: REPLAY["added"]]}
+    for rank in ranking.RANKS:
+        best = ranking.order(rank, predicted.iloc[kept], a[kept], b[kept], placed, REPLAY["added"])
+        batches[rank] = pool.iloc[kept[best]]
+    return batches
+
+
+def _is_candidate(
+    names: list[str], a: np.ndarray, b: np.ndarray, model: corrlib.Predictor
+) -> np.ndarray:
+    """False for the pairs that `suggest` leaves out as synonyms, or a part and its total."""
+    nothing = pd.DataFrame({"x1": [], "x2": []}, dtype=object)
+    synonyms = candidates.exclusions(names, nothing, model.atlas).synonyms
+    return ~synonyms[a, b] & candidates.are_distinct(names, a, b, model.atlas)
+
+
+def _studies(findings: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """Each study that reports enough different pairs, with each pair once."""
+    for _, study in findings.groupby(["paper", "study"]):
+        keys = _pair_keys(study)
+        once = study[~keys.duplicated() & (keys.map(len) == 2)]
+        if len(once) >= FEWEST_PAIRS:
+            yield once
+
+
+def _pair_keys(pairs: pd.DataFrame) -> pd.Series:
+    keys = [frozenset(map(name_key, pair)) for pair in zip(pairs.x1, pairs.x2, strict=True)]
+    return pd.Series(keys, pairs.index, object)
 
 
 def run_all() -> None:
+    designs()
+    surprises()
     replay()
-    transfer()
-    recall()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from tqdm import tqdm
 
 import corrlib
 from corrlib.errors import CorrlibError, check_share, listed
@@ -169,8 +170,8 @@ def _as_controls(controls: Iterable[str], x1: str, x2: str) -> list[str]:
 def _with_findings(cells: pd.DataFrame, findings: pd.DataFrame, model: Predictor) -> pd.DataFrame:
     """The predicted cells, with r and z_sd moved by the findings on each."""
     rows, counted = [], model.training_papers
-    for cell in cells.to_dict("records"):
-        studies = corrlib.evidence(cell["x1"], cell["x2"], findings).studies
+    for cell in tqdm(cells.to_dict("records"), "Findings", delay=2, leave=False, disable=None):
+        studies = corrlib.evidence(cell["x1"], cell["x2"], findings, flip=True).studies
         if cell["papers"]:  # these are in the prediction already
             studies = studies[~studies["paper"].isin(counted)]
         if studies["n"].isna().any():

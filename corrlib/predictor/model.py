@@ -261,9 +261,10 @@ class Predictor:
 
     @property
     def pooled_pairs(self) -> pd.DataFrame:
-        """x1 and x2 of the pairs that two or more training papers report."""
+        """x1, x2 and the pooled r of the pairs that two or more training papers report."""
         earlier = self._estimator.earlier if self.has_descriptions else {}
-        return pd.DataFrame({"x1": earlier.get("first", []), "x2": earlier.get("second", [])})
+        x1, x2, z = (earlier.get(part, []) for part in ("first", "second", "pooled_z"))
+        return pd.DataFrame({"x1": x1, "x2": x2, "r": np.tanh(z)})
 
     @property
     def training_papers(self) -> frozenset[str]:

@@ -1,50 +1,52 @@
-"""Untested pairs of variables, ranked."""
+"""Untested pairs of variables, ranked, each with its reasons."""
 
 import warnings
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from corrlib.errors import CorrlibError, CorrlibWarning, as_count, listed
 from corrlib.findings.corpus import load_metabus
-from corrlib.findings.frame import as_names, as_pairs, index_spellings, name_key, paper_ids
-from corrlib.models import as_predictor
-from corrlib.search import rules
-from corrlib.search.names import gist, match
-from corrlib.search.screening import Exclusions, screen
-from corrlib.text.wording import core, embed, read_name
+from corrlib.findings.fisher import fisher, t_reach, t_scale
+from corrlib.findings.frame import Pairs, as_names, as_pairs, name_key
+from corrlib.models import Model, as_predictor
+from corrlib.predictor import Predictor
+from corrlib.search import candidates, ranking
 
 MAX_VARIABLES = 50_000
 MAX_TOP = 1_000_000
-# How many tested names are encoded, beyond two for each variable.
-_BUDGET = 400
+# "teach" pairs this many of the best-established names with one another, or with the names that a
+# search is around. It takes more if a longer list is wanted.
+ESTABLISHED, ESTABLISHED_AROUND = 150, 400
+_SHORTLIST = 10_000
+_EXPLAINED = 1000
 
 
 def suggest(
     variables: Iterable[str] | None = None,
     *,
     against: Iterable[str] | None = None,
-    tested: Any = None,
-    model: Any = None,
+    tested: Pairs | None = None,
+    model: Model | None = None,
     top: int = 50,
     rank: str = "teach",
     min_papers: int = 3,
 ) -> pd.DataFrame:
-    """Rank every untested pair of variables, and return the best.
+    """Rank the untested pairs of some variables, and return the best.
 
-    Pairs of synonyms or opposites are left out. If that, or `tested`, leaves one of your variables
-    without any pair, a warning names it.
+    Synonyms, opposites, and a part with its total are left out. A warning names any variable of
+    yours that is left without a pair, or that the model cannot read.
 
     Parameters
     ----------
     variables : list of str, optional
-        Up to 50,000 names. By default, those of `tested`, or else of metaBUS.
+        Up to 50,000 names. By default those of `tested`. Without that either, the atlas's
+        constructs if you give `against`, and otherwise the variables of metaBUS.
     against : str or list of str, optional
         Pair each of these with each of `variables`, and not `variables` with one another.
-        ``suggest(against="job satisfaction")`` searches the corpus around one variable.
+        ``suggest(against="job satisfaction")`` searches the atlas around one variable. It needs no
+        corpus, and leaves out the pairs that two or more training papers report.
     tested : DataFrame or list of pairs, optional
         Findings (x1 and x2 are enough) whose pairs to leave out, in either order and under any
         close wording. With `variables` and without this, no corpus is needed and nothing counts
@@ -54,9 +56,10 @@ def suggest(
     top : int
         How many pairs to return, at most.
     rank : {"teach", "disagreement", "strongest"}
-        "teach" favours pairs of established constructs on which the committee disagrees, and
-        varies the list. "disagreement" is the rule of Bagrow et al. (2018): the committee's
-        standard deviation alone. "strongest" is the size of the predicted r.
+        "teach" is the doubt about the true r, in a list that is kept varied. Of more than 150
+        variables it pairs the best established, and leaves out neighbouring ideas.
+        "disagreement" is the rule of Bagrow et al. (2018):
+        the committee's standard deviation alone. "strongest" is the size of the predicted r.
     min_papers : int
         Without `variables`, search the names that this many papers use, or 1 for every name.
         Findings from fewer than 100 papers are always searched in full.
@@ -65,55 +68,56 @@ def suggest(
     -------
     DataFrame
         Best first: the columns of `Predictor.predict` (x1, x2, r, low, high, disagreement, ...).
-        ``attrs["counts"]`` has the number of pairs searched, and of those left out as synonyms
-        or as tested.
+        The first 1,000 rows also have why (the reason for the prediction), unknown (what a study
+        would settle), nearest_tested and nearest_r (the most similar pair in `tested` or among the
+        model's pooled pairs, and its mean r). ``attrs["counts"]`` has the number of pairs searched,
+        and of those left out as synonyms, as tested or as less established.
     """
-    if rank not in rules.RANKS:
-        raise CorrlibError(f"rank is {rank!r}. Use one of {', '.join(rules.RANKS)}.")
+    if rank not in ranking.RANKS:
+        raise CorrlibError(f"rank is {rank!r}. Use one of {', '.join(ranking.RANKS)}.")
     top, min_papers = as_count(top, "top", 1, MAX_TOP), as_count(min_papers, "min_papers")
-    if variables is None and tested is None:
-        tested = load_metabus()
-    done = as_pairs([] if tested is None else tested, "tested")
     own = [] if variables is None else _as_list(variables, "variables")
-    pool = _in_use(done, tested, min_papers) if variables is None else own
-    focus = pool if against is None else _as_list(against, "against")
-    names, sides = _arrange(focus, pool)
+    around = None if against is None else _as_list(against, "against")
     model = as_predictor(model, "suggest")
-
-    embedding = embed(names)[1]
-    weight = rules.relevance(embedding) if rank == "teach" else np.ones(len(names), np.float32)
-
-    def value(r: np.ndarray, disagreement: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return rules.value(rank, r, disagreement, weights)
-
-    exclusions, size = _exclusions(names, done), rules.shortlist_size(top)
-    a, b, counts, has_candidate = screen(
-        model.vectors(names), weight, value, exclusions, sides, size
-    )
-    _warn_of_unpaired(names, has_candidate, own if against is None else [*focus, *own])
-
-    # The screen knows only the members' dot products, so the whole model has the last word.
-    spelled = pd.array(names, dtype="str")
-    shortlist = model.predict(pd.DataFrame({"x1": spelled[a], "x2": spelled[b]}))
-    worth = value(
-        shortlist["r"].to_numpy(), shortlist["disagreement"].to_numpy(), weight[a] * weight[b]
-    )
-    if rank == "teach" and variables is None:
-        # In a corpus, a bare "instrumentality" may be some paper's "union instrumentality".
-        words = [set(gist(name)) for name in names]
-        worth = worth * [
-            not (words[i] < words[j] or words[j] < words[i]) for i, j in zip(a, b, strict=True)
-        ]
-    if rank == "teach":
-        order = rules.spread_out(a, b, worth, embedding, top)
+    atlas = model.atlas
+    if variables is None and tested is None and around is not None:
+        done, pool = model.pooled_pairs, atlas.constructs
     else:
-        order = np.argsort(-worth, kind="stable")[:top]
-    best = shortlist.iloc[order].reset_index(drop=True)
-    best.attrs["counts"] = counts
+        done = _as_tested(load_metabus() if variables is None and tested is None else tested)
+        pool = candidates.in_use(done, min_papers, atlas) if variables is None else own
+
+    names, sides = _arrange(pool if around is None else around, pool)
+    if len(names) > MAX_VARIABLES:
+        raise CorrlibError(
+            f"There are {len(names):,} variables, and the limit is {MAX_VARIABLES:,}. "
+            "Search them in parts."
+        )
+    every_pair, size = _count_pairs(len(names), sides), _SHORTLIST + 2 * top
+    is_long = rank == "teach" and len(names) > ESTABLISHED
+    if rank == "teach":
+        names, sides = _established(around, pool, top, model)
+        size = every_pair  # the doubt takes the whole model, so no pair is screened out
+
+    left_out = candidates.exclusions(names, done, atlas, strictly=is_long)
+    a, b, counts, partners = ranking.screen(rank, model.vectors(names), left_out, sides, size)
+    distinct = candidates.are_distinct(names, a, b, atlas, strictly=is_long)
+    partners -= np.bincount(np.r_[a[~distinct], b[~distinct]], minlength=len(names))
+    a, b, placed = a[distinct], b[distinct], atlas.place(names)
+    _warn(names, placed.readable, partners, [*(around or []), *own])
+
+    spelled = np.array(names, object)
+    predicted = model.predict(pd.DataFrame({"x1": spelled[a], "x2": spelled[b]}))
+    best = predicted.iloc[ranking.order(rank, predicted, a, b, placed, top)].reset_index(drop=True)
+    best = best.join(_reasons(best[:_EXPLAINED], done, model))
+    best.attrs["counts"] = counts | {
+        "pairs": every_pair,
+        "synonyms": counts["synonyms"] + int((~distinct).sum()),
+        "less established": every_pair - counts["pairs"],
+    }
     return best
 
 
-def _as_list(names: Any, source: str) -> list[str]:
+def _as_list(names: Iterable[str], source: str) -> list[str]:
     if isinstance(names, pd.DataFrame):
         raise CorrlibError(
             f"{source} is a DataFrame. Give a list of names, such as list(frame.columns), or pass "
@@ -122,16 +126,13 @@ def _as_list(names: Any, source: str) -> list[str]:
     return as_names(names, source)
 
 
-def _in_use(pairs: pd.DataFrame, findings: Any, min_papers: int) -> list[str]:
-    """The findings' variables that enough papers use, each in its most frequent spelling."""
-    papers = paper_ids(findings if isinstance(findings, pd.DataFrame) else pairs)
-    uses = pd.DataFrame(
-        {"name": pd.concat([pairs["x1"], pairs["x2"]]).array, "paper": np.tile(papers, 2)}
-    ).drop_duplicates()
-    uses["key"] = uses["name"].map(name_key)
-    if isinstance(findings, pd.DataFrame) and findings.filter(["paper"]).nunique().sum() >= 100:
-        uses = uses[uses.groupby("key")["paper"].transform("nunique") >= min_papers]
-    return uses["name"].value_counts().index.tolist()
+def _as_tested(tested: Pairs | None) -> pd.DataFrame:
+    """The checked pairs, with their r, paper and study where those were given."""
+    done = as_pairs([] if tested is None else tested, "tested")
+    given = tested if isinstance(tested, pd.DataFrame) else done
+    more = given.filter(["r", "paper", "study"]).reindex(columns=["r", "paper", "study"])
+    more["r"] = pd.to_numeric(more["r"], errors="coerce")
+    return done.assign(**{column: more[column].array for column in more})
 
 
 def _arrange(left: list[str], right: list[str]) -> tuple[list[str], tuple[int, int]]:
@@ -148,34 +149,58 @@ def _arrange(left: list[str], right: list[str]) -> tuple[list[str], tuple[int, i
             "There is no pair to search. Give two or more different variables, or search around "
             "one with against= (--around on the command line)."
         )
-    if len(spelling) > MAX_VARIABLES:
-        raise CorrlibError(
-            f"There are {len(spelling):,} variables, and the limit is {MAX_VARIABLES:,}. "
-            "Search them in parts."
-        )
     on_left, on_right = set(left_keys), set(right_keys)
     keys = sorted(spelling, key=lambda key: (key in on_right) - (key in on_left))
     return [spelling[key] for key in keys], (len(on_left), len(keys) - len(on_right))
 
 
-def _exclusions(names: list[str], done: pd.DataFrame) -> Exclusions:
-    studied, ends = index_spellings(done)
-    links = (np.ones(ends.size, bool), (ends.ravel(), ends[::-1].ravel()))
-    close = match(names, [*names, *studied], _BUDGET + 3 * len(names)).astype(bool).tocsr()
-    # Leaving out a pair too many costs little, so "Job design: Autonomy (JDS)" counts as autonomy.
-    bare = [core(read_name(name).text) for name in studied]
-    wordings = close[:, len(names) :] + match(names, bare, 0).astype(bool)
-    tested = sparse.csr_array(links, shape=(len(studied), len(studied)))
-    return Exclusions(close[:, : len(names)], wordings.tocsr(), tested)
+def _count_pairs(total: int, sides: tuple[int, int]) -> int:
+    return int((total - np.maximum(np.arange(sides[0]) + 1, sides[1])).sum())
 
 
-def _warn_of_unpaired(names: list[str], has_candidate: np.ndarray, own: list[str]) -> None:
-    keys = {name_key(name) for name in own}
-    unpaired = [names[k] for k in np.flatnonzero(~has_candidate) if name_key(names[k]) in keys]
-    if unpaired:
-        warnings.warn(
-            f"No pair is left for {listed(unpaired, 10)}: each is already "
-            "tested, or joins two wordings of one variable.",
-            CorrlibWarning,
-            stacklevel=3,
+def _established(
+    around: list[str] | None, pool: list[str], top: int, model: Predictor
+) -> tuple[list[str], tuple[int, int]]:
+    """`_arrange`, for as many of the best-established names as give four pairs for each wanted."""
+    if around is None:
+        pool = candidates.best_established(
+            pool, max(ESTABLISHED, int((8 * top) ** 0.5)), model.atlas
         )
+        return _arrange(pool, pool)
+    count = max(ESTABLISHED_AROUND, 4 * top // min(len(around), len(pool)))
+    return _arrange(
+        *(candidates.best_established(side, count, model.atlas) for side in (around, pool))
+    )
+
+
+def _reasons(best: pd.DataFrame, done: pd.DataFrame, model: Predictor) -> pd.DataFrame:
+    """The columns why, unknown, nearest_tested and nearest_r."""
+    reach = t_reach(0.9, model.degrees) * t_scale(best["z_sd"].to_numpy(), model.degrees)
+    lows, highs = np.tanh(fisher(best["r"]) + np.array([-reach, reach]))
+    reasons = {
+        "why": [model.why(*pair) for pair in zip(best["x1"], best["x2"], strict=True)],
+        "unknown": [
+            f"{'Even the sign' if low < 0 < high else 'The size'}: the true r could be anywhere "
+            f"from {low:z.2f} to {high:z.2f}."
+            for low, high in zip(lows, highs, strict=True)
+        ],
+    }
+    known = [pairs[["x1", "x2", "r"]] for pairs in (model.pooled_pairs, done) if len(pairs)]
+    nearest = candidates.nearest_tested(best, pd.concat(known or [done]), model.atlas)
+    return pd.DataFrame(reasons, dtype=object).join(nearest)
+
+
+def _warn(names: list[str], readable: np.ndarray, partners: np.ndarray, own: list[str]) -> None:
+    """Name the user's variables that cannot be read, and those that have no pair."""
+    keys = {name_key(name) for name in own}
+    is_own = np.array([name_key(name) in keys for name in names])
+    messages = {
+        "The model cannot read {}, so its predictions for them mean nothing. "
+        "Give English names that say what was measured.": is_own & ~readable,
+        "No pair is left for {}: each is already tested, or joins two wordings of one variable, "
+        "or a part and its total.": is_own & (partners == 0),
+    }
+    for message, which in messages.items():
+        if which.any():
+            named = listed([names[place] for place in np.flatnonzero(which)], 10)
+            warnings.warn(message.format(named), CorrlibWarning, stacklevel=3)

@@ -30,7 +30,7 @@ def suggest(size, seed):
 def predict_every_pair(size, seed):
     warm_up()
     pairs = pd.DataFrame(combinations(fresh_names(size, seed), 2), columns=["x1", "x2"])
-    return lambda: corrlib.load_model().predict(pairs).nlargest(50, "disagreement")
+    return lambda: corrlib.load_model().predict(pairs).nlargest(50, "z_sd")
 
 
 @case("suggest, metaBUS as tested", sizes=[300, 17_000], unit="variables")
@@ -49,6 +49,23 @@ def suggest_command(size, seed):
 @case("corrlib suggest, across metaBUS", sizes=[CORPUS], unit="findings")
 def suggest_corpus_command(size, seed):
     return ["suggest"]
+
+
+@case("corrlib suggest, every name of metaBUS", sizes=[CORPUS], unit="findings")
+def suggest_every_name_command(size, seed):
+    return ["suggest", "--min-papers", "1"]
+
+
+@case("suggest, by disagreement", sizes=[3_000, 17_000], unit="variables")
+def suggest_by_disagreement(size, seed):
+    warm_up()
+    names = fresh_names(size, seed)
+    return lambda: corrlib.suggest(names, rank="disagreement")
+
+
+@case("corrlib suggest --around", sizes=[1], unit="variables")
+def suggest_around_command(size, seed):
+    return ["suggest", "--around", PAIRS[seed % 5][0]]
 
 
 @case("evidence", sizes=[CORPUS // 10, CORPUS, 10 * CORPUS], unit="findings", repeats=3)
@@ -72,6 +89,12 @@ def evidence_command(size, seed):
 def plan(size, seed):
     corrlib.plan("sleep quality", "commuting time")
     return lambda: corrlib.plan(*PAIRS[seed % 5], n=200)
+
+
+@case("plan, with controls", sizes=[2, 30], unit="controls")
+def plan_with_controls(size, seed):
+    corrlib.plan("sleep quality", "commuting time", controls="age")
+    return lambda: str(corrlib.plan(*PAIRS[seed % 5], controls=fresh_names(size, seed)))
 
 
 @case("corrlib plan", sizes=[1], unit="pairs")
