@@ -1,7 +1,9 @@
 import json
+import pickle
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -70,7 +72,7 @@ model.save({str(folder)!r})
         ("model.json", lambda data: data[:40], "damaged"),
         ("model.json", lambda data: b"[]", "damaged"),
         ("model.json", lambda data: data.replace(b"0.25", b"0.35"), "damaged"),
-        ("model.json", lambda data: data.replace(b'"format": 1', b'"format": 9'), "Upgrade"),
+        ("model.json", lambda data: data.replace(b'"format": 2', b'"format": 9'), "Upgrade"),
     ],
 )
 def test_a_damaged_folder_is_explained(folder, file, harm, message):
@@ -83,9 +85,29 @@ def test_a_damaged_folder_is_explained(folder, file, harm, message):
 
 
 def test_the_shipped_model_is_small_holds_no_code_and_gives_credit():
-    files = list(SHIPPED.iterdir())
-    assert sum(file.stat().st_size for file in files) <= 25e6
+    files = [path for path in SHIPPED.rglob("*") if path.is_file()]
+    assert sum(file.stat().st_size for file in files) <= 48e6
     assert {file.suffix for file in files} <= {".json", ".md", ".npz", ".onnx"}
-    assert json.loads((SHIPPED / "model.json").read_text())["format"] == 1
-    for fact in ("114,791 findings", "Bosco", "## Terms", "| coverage |", "## Limits"):
+    assert json.loads((SHIPPED / "model.json").read_text())["format"] == 2
+    for fact in ("114,791 findings", "Bosco", "## Terms", "| coverage |", "model-labelled"):
         assert fact in corrlib.load_model().card
+
+
+@pytest.mark.parametrize("name", ["baseline", "network", "predictor", "predictor-by-row"])
+def test_a_folder_in_format_1_answers_as_it_did(name, tmp_path):
+    released = Path(__file__).parents[2] / "shared" / "models" / "format-1"
+    if not released.exists():
+        pytest.skip("needs the example folders of format 1")
+    answers = pd.read_csv(released / "answers.csv").query("model == @name")
+    model = corrlib.load_model(released / name)
+    model.save(tmp_path / "again")
+    for opened in (
+        model,
+        corrlib.load_model(tmp_path / "again"),
+        pickle.loads(pickle.dumps(model)),
+    ):
+        assert opened.predict(answers).r.to_numpy() == pytest.approx(answers.r, abs=1e-4)
+    if name.startswith("predictor"):
+        assert corrlib.infill(add=["age", "pay", "burnout"], model=model).matrix.shape == (3, 3)
+        with pytest.raises(CorrlibError, match="format 1"):
+            model.describe(["age"])

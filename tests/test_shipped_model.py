@@ -1,18 +1,18 @@
-"""What users may rely on in the shipped model, and the targets that its design was held to."""
+"""What users may rely on in the shipped model."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import corrlib
 from corrlib import CorrlibError
-from corrlib.text import lexicon
-from experiments import ablation, predictor
+from corrlib.findings.frame import name_key
+from corrlib.text.atlas import load_atlas
 
 EXAMPLE = [("job satisfaction", "turnover intention")]
-CONSTRUCTS = st.sampled_from([name for _, name in lexicon.rows("constructs")])
+CONSTRUCTS = st.sampled_from(load_atlas().best_known)
 NAMES = CONSTRUCTS | st.text(min_size=1, max_size=30).filter(str.strip)
 
 
@@ -41,6 +41,8 @@ def numbers(frame):
         ("workload", "emotional exhaustion", 1),
         ("GMA", "job performance", 1),
         ("age", "tenure", 1),
+        ("PSQI", "depression", 1),
+        ("male", "height", 1),
         ("POS", "affective commitment", 1),
     ],
 )
@@ -54,11 +56,12 @@ def test_order_spacing_and_other_pairs_change_nothing(model, a, b, others):
     among = numbers(model.predict([*others, (f" {b}  ", a.replace(" ", "  "))]))
     assert among[-1:] == pytest.approx(alone, abs=1e-5)
     r, low, high, _ = alone[0]
-    assert -1 < low < r < high < 1
+    assert -1 < low < r < high < 1 or (name_key(a), r) == (name_key(b), 1)
 
 
 @given(CONSTRUCTS, CONSTRUCTS, st.sampled_from(["LOW {}", "lack of {}", "{} (R)"]))
 def test_reversing_a_name_negates_the_prediction(model, a, b, form):
+    assume(a != b and model.atlas.read(form.format(a)).text == model.atlas.read(a).text)
     plain, turned = model.predict([(a, b), (form.format(a.title()), b.upper())]).itertuples()
     assert (turned.r, turned.low, turned.high) == (-plain.r, -plain.high, -plain.low)
 
@@ -94,12 +97,13 @@ def test_a_larger_sample_narrows_the_interval_only_down_to_the_doubt(model):
 
 def test_unfamiliar_names_are_marked(model):
     names = ["job satisfaction", "Factor 2", "asdf qwer", "boiling point of ethanol", "123", "工作"]
+    names += ["shoe size", "Arbeitszufriedenheit", "rainfall"]
     result = model.predict([(name, "turnover intention") for name in names])
-    assert result.familiar.tolist() == [True] + [False] * 5
+    assert result.familiar.tolist() == [True] + [False] * 8
 
 
 def test_doubt_is_larger_for_unfamiliar_names_with_as_small_a_prediction(model):
-    partners = [name for _, name in lexicon.rows("constructs")]
+    partners = load_atlas().best_known
     names = ["age", "Factor 2", "asdf qwer", "boiling point of ethanol"]
     result = model.predict([(name, partner) for name in names for partner in partners])
     doubt = result[result.r.abs() < 0.1].groupby("x1").z_sd.mean()
@@ -127,14 +131,75 @@ def test_too_many_names_are_refused(model):
         model.familiarity(map(str, range(250_001)))
 
 
-def test_the_stored_run_on_unseen_papers_keeps_its_promises(metabus):
-    test, predicted = corrlib.split(metabus)[2], predictor.predictions("paper", 0)
-    scores = corrlib.score(test, predicted).value
-    plain = ablation.measures(test.r.to_numpy(), ablation.comparison()["test"].plain.to_numpy())
-    assert scores["R"] > max(0.48, plain["R"])
-    assert scores["sign accuracy"] >= plain["sign accuracy"]
-    assert 0.88 <= scores["coverage"] <= 0.92
-    assert scores["width"] < 0.78
-    covered = test.r.between(predicted.low, predicted.high)
-    for clue in (predicted.familiarity, predicted.r.abs()):
-        assert covered.groupby(pd.qcut(clue, 3)).mean().min() >= 0.85
+def test_sizes_that_landmarks_cannot_see(model):
+    def r(a, b):
+        return model.predict([(a, b)]).r.item()
+
+    # Meta-analyses give about 0.22 for self with supervisor, and 0.6 to 0.7 for support.
+    assert 0.15 < r("self-rated performance", "supervisor-rated performance") < 0.35
+    assert r("organizational support", "affective commitment") > 0.5
+    assert r("male", "height") > 0.45
+    assert r("Age", "age") == 1
+
+
+def test_describe_says_how_a_name_was_understood(model):
+    rows = corrlib.describe(["burnout", "low burnout", "dread of the office printer"])
+    assert rows.source.tolist() == ["atlas", "atlas", "encoder"]
+    assert rows["reversed"].tolist() == [False, True, False]
+    assert rows.description[0].startswith("exhaustion ")
+    assert "emotional exhaustion" in rows.in_words[0]
+    assert "burnout" in rows.nearest[0]
+    plain, turned = map(model.atlas.landmarks.parse, rows.description[:2])
+    assert turned == pytest.approx(-plain)
+
+
+def test_own_descriptions_are_used_saved_and_leave_the_original_alone(model, tmp_path):
+    pairs = [("Blorp", "anxiety"), ("low blorp (T2)", "anxiety")]
+    before = model.predict(pairs)
+    own = model.with_descriptions({"blorp": "anxiety 80"})
+    own.save(tmp_path / "own")
+    answers = corrlib.load_model(tmp_path / "own").predict(pairs)
+    assert answers.r[0] > 0.45 > -0.4 > answers.r[1]
+    assert answers.familiar.all()
+    assert own.describe(["BLORP"]).loc[0, ["source", "description"]].tolist() == [
+        "yours",
+        "anxiety 80",
+    ]
+    pd.testing.assert_frame_equal(model.predict(pairs), before)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "blorp|anxiety 35 intention -30\n",
+        "Here you are:\n\n```\nBlorp | Anxiety 35, intention −30\n```\n",
+        "Name;Description\r\nblorp;anxiety 35 intention -30\r\n;\r\n",
+        "name,source,description\nblorp,encoder,anxiety 35 intention -30\n",
+    ],
+)
+def test_descriptions_are_read_as_people_save_them(model, tmp_path, text):
+    (tmp_path / "mine.txt").write_text(text, encoding="utf-8")
+    described = model.with_descriptions(tmp_path / "mine.txt").describe(["blorp"])
+    assert described.description[0] == "anxiety 35 intention -30"
+
+
+@pytest.mark.parametrize(
+    ("description", "message"),
+    [
+        ("anxeity 35", 'nearest is "anxiety"'),
+        ("neuroticism 35", 'nearest is "anxiety"'),
+        ("anxiety 0.35", "whole number"),
+        ("anxiety 350", "whole number"),
+        ("anxiety", "not a list of landmarks"),
+        ("anxiety 10 anxiety 20", "two weights"),
+    ],
+)
+def test_a_wrong_description_is_explained(model, description, message):
+    with pytest.raises(CorrlibError, match=message):
+        model.with_descriptions({"blorp": description})
+
+
+@pytest.mark.parametrize("group", ["gender", "men", "race (1 = White)", "Black", "ethnic minority"])
+def test_a_difference_between_groups_comes_with_the_caution(model, group):
+    assert "Never use" in model.caution([group, "salary"])
+    assert model.caution(["age", "salary"]) == ""

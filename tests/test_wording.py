@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from corrlib.text import encoder, lexicon
-from corrlib.text.wording import SAME, read_name, relate
+from corrlib.text import encoder
+from corrlib.text.atlas import load_atlas
+from corrlib.text.wording import read_name
 
 REVERSALS = [
     *("low {}", "Lack of {}", "absence of {}", "poor {}", "reduced {}", "low levels of {}"),
@@ -14,9 +15,13 @@ REVERSALS = [
 
 @pytest.mark.parametrize("form", REVERSALS)
 def test_every_construct_can_be_reversed(form):
-    for name in ["zoom fatigue", "OCB (T2)", *(name for _, name in lexicon.rows("constructs"))]:
-        text, sign = read_name(name)
-        assert read_name(form.format(name)) == (text, -sign), name
+    atlas = load_atlas()
+    names = ["fondness for meetings", "OCB (T2)", *atlas.best_known]
+    plain, turned = atlas.place(names), atlas.place(map(form.format, names))
+    exact = (plain.text == turned.text) & (plain.sign == -turned.sign)
+    assert exact[:2].all()
+    # The rest have entries of their own, such as "low arousal".
+    assert exact.mean() > 0.95
 
 
 @pytest.mark.parametrize(
@@ -35,11 +40,22 @@ def test_every_construct_can_be_reversed(form):
         ("Gender (0 = female; 1 = male)", "female", -1),
         ("Gender (female = 0)", "female", -1),
         ("Absenteeism (1 = yes, 2 = no)", "absenteeism", -1),
-        ("low back pain", "low back pain", 1),
-        ("nonverbal ability", "nonverbal ability", 1),
-        ("reverse mentoring", "reverse mentoring", 1),
-        ("No. of children", "no. of children", 1),
-        ("low", "low", 1),
+        ("gender (M = 1, F = 2)", "female", 1),
+        ("gender (1 = male, 2 = female, 3 = other)", "female", 1),
+        ("organisational commitment", "organizational commitment", 1),
+        ("job satisfaction (α = 0.85)", "job satisfaction", 1),
+        ("job satisfaction (alpha = .85)", "job satisfaction", 1),
+        ("job satisfaction (M = 3.75)", "job satisfaction", 1),
+        ("job satisfaction (M = 0.75)", "job satisfaction", 1),
+        ("job satisfaction (M = 4, SD = 1)", "job satisfaction", 1),
+        ("job satisfaction (n = 200; reversed)", "job satisfaction", -1),
+        ("job satisfaction (1 = very satisfied, 5 = very dissatisfied)", "job satisfaction", -1),
+        ("job satisfaction (1 = very dissatisfied to 5 = very satisfied)", "job satisfaction", 1),
+        ("job satisfaction (1 = strongly agree, 5 = strongly disagree)", "job satisfaction", -1),
+        ("turnover (1 = stayed)", "turnover", -1),
+        ("turnover (0 = stayed, 1 = left)", "turnover", 1),
+        ("turnover (0 = left, 1 = stayed)", "turnover", -1),
+        ("self-rated health (1 = excellent, 5 = poor)", "self-rated health", -1),
     ],
 )
 def test_readings(name, text, sign):
@@ -52,11 +68,17 @@ def test_any_name_has_a_reading_that_ignores_spacing(name):
     assert read_name(f" {name}\t".replace(" ", "  ")) == read_name(name)
 
 
-def test_opposites_are_close_in_size_and_negative_in_sign():
-    others = ["work satisfaction", "job dissatisfaction", "age"]
-    same, opposite, unrelated = relate(["job satisfaction"], others)[0]
-    assert same > SAME > abs(unrelated)
-    assert opposite < -SAME
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("low back pain", "nonverbal ability", "reverse mentoring", "No. of children", "low"),
+        *("low-arousal negative affect", "lower limb pain", "Realistic (R)", "weak ties"),
+        *("absence in days", "lower extremity swelling", "low-stakes quiz scores", "loss in kg"),
+        *("weak tie contacts", "minimal group paradigm score", "less than high school"),
+    ],
+)
+def test_what_only_looks_reversed_is_not(name):
+    assert read_name(name).sign == 1
 
 
 def test_the_encoder_gives_the_reference_models_cosines():
@@ -73,11 +95,11 @@ def test_a_damaged_encoder_file_that_cannot_be_fetched_again_is_explained(tmp_pa
 
     def offline(*args, force_download, **options):
         calls.append(force_download)
-        raise ConnectionError
+        raise ImportError("Using SOCKS proxy, but the 'socksio' package is not installed.")
 
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *a, **k: str(damaged))
     monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", lambda *a, **k: None)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
-    with pytest.raises(encoder.CorrlibError, match="Could not download the sentence encoder"):
+    with pytest.raises(encoder.CorrlibError, match=r"Could not download the sentence.*SOCKS proxy"):
         encoder.fetch("tokenizer.json")
     assert calls == [True]

@@ -1,4 +1,4 @@
-"""``corrlib predict``, ``describe``, ``train`` and ``tune``: the commands about the model itself."""
+"""The commands about the model itself: ``predict``, ``describe``, ``train`` and ``tune``."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

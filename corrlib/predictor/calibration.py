@@ -6,7 +6,6 @@ the doubt is common to all studies of the pair, and earlier papers remove that p
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -19,6 +18,9 @@ Answers = dict[str, np.ndarray]
 POOLED = ["papers", "pooled_z", "pooled_se", "tau"]
 # A pair's tau is shrunk toward the usual tau in metaBUS, with a prior worth four papers.
 _USUAL_TAU, _TAU_PRIOR = 0.12, 4
+# A paper further than this from its pair's median z has usually scored a scale in reverse. The
+# heavy tails of the t allow for that, so it must not swell tau as well.
+_FARTHEST = 0.3
 
 
 def pool_papers(findings: pd.DataFrame) -> pd.DataFrame:
@@ -33,7 +35,8 @@ def pool_papers(findings: pd.DataFrame) -> pd.DataFrame:
     papers = papers[papers.groupby("pair")["z"].transform("size") >= 2]
     pairs = papers.groupby("pair")
     count = pairs.size()
-    excess = (pairs["z"].var() - pairs["variance"].mean()).clip(lower=0)
+    gaps = (papers["z"] - pairs["z"].transform("median")).clip(-_FARTHEST, _FARTHEST)
+    excess = (gaps.groupby("pair").var() - pairs["variance"].mean()).clip(lower=0)
     between = ((count - 1) * excess + _TAU_PRIOR * _USUAL_TAU**2) / (count - 1 + _TAU_PRIOR)
     weight = 1 / papers["variance"].add(between, level="pair")
     total = weight.groupby("pair").sum()
@@ -47,7 +50,8 @@ class Calibration:
     """The parameters of that distribution, learned from the errors on unseen papers."""
 
     stretch: float
-    """Multiplies the committee's z, so that reported r rises one for one with predicted r."""
+    shift: float
+    """The slope and intercept of reported on predicted r, which are applied to the committee's z."""
     doubt: list[float]
     """Coefficients of the log of the doubt, one for each of `_signs_of_doubt`."""
     common: float
@@ -58,22 +62,24 @@ class Calibration:
     typical_n: float
 
     @classmethod
-    def fit(cls, answers: Answers, r: np.ndarray, n: np.ndarray) -> Self:
+    def fit(cls, answers: Answers, r: np.ndarray, n: np.ndarray) -> "Calibration":
         """Maximise the likelihood, then widen or narrow until 90% intervals cover 90%."""
         from scipy import optimize, special
 
         typical_n = float(np.nanmedian(n)) if np.isfinite(n).any() else TYPICAL_N
         z, n = fisher(r), np.nan_to_num(n, nan=typical_n)
         said = answers["r"]
-        # The 1 in both sums is a prior worth about 20 findings that no stretch is needed.
-        stretch = round(float((said @ r + 1) / (said @ said + 1)), 4)
+        # Ridge regression keeps a small corpus near a stretch of 1 and no shift.
+        design = np.column_stack([said, np.ones(len(r))])
+        change = np.linalg.solve(design.T @ design + np.diag([1, 100]), design.T @ (r - said))
+        stretch, shift = (change + np.array([1, 0])).round(4).tolist()
         signs = _signs_of_doubt(answers)
         start = np.r_[np.log(0.2), np.zeros(signs.shape[1] - 1), -1, 0, 1]
 
-        def build(values: np.ndarray) -> Self:
+        def build(values: np.ndarray) -> Calibration:
             *doubt, common, own, degrees = values.tolist()
             shares = float(special.expit(common)), float(np.exp(own)), 2.5 + float(np.exp(degrees))
-            return cls(stretch, doubt, *shares, typical_n)
+            return cls(stretch, shift, doubt, *shares, typical_n)
 
         def errors(trial: Calibration) -> tuple[np.ndarray, np.ndarray]:
             centre, doubt = trial._combine(answers, signs)
@@ -91,7 +97,7 @@ class Calibration:
         # Round, so that machines that differ in the last bit agree.
         best = build(optimize.minimize(cost, start, method="BFGS", tol=1e-6).x.round(3))
 
-        def widen(step: float) -> Self:
+        def widen(step: float) -> Calibration:
             doubt = [best.doubt[0] + step, *best.doubt[1:]]
             return replace(best, doubt=doubt, own=best.own * float(np.exp(step)))
 
@@ -107,13 +113,14 @@ class Calibration:
         return answers | {"z": z, "z_sd": doubt}
 
     def _combine(self, answers: Answers, signs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        z, doubt = self.stretch * fisher(answers["r"]), np.exp(signs @ self.doubt)
+        z = self.stretch * fisher(answers["r"]) + self.shift
+        doubt = np.exp(signs @ self.doubt)
         known = np.flatnonzero(answers["papers"])
         common = self.common * doubt[known] ** 2
         trust = common / (common + answers["pooled_se"][known] ** 2)
         z[known] += trust * (answers["pooled_z"][known] - z[known])
-        left = np.sqrt((1 - trust) * common + (self.own * answers["tau"][known]) ** 2)
-        doubt[known] = np.minimum(doubt[known], left)
+        own = np.minimum(doubt[known] ** 2 - common, (self.own * answers["tau"][known]) ** 2)
+        doubt[known] = np.sqrt((1 - trust) * common + own)
         return z, doubt
 
 

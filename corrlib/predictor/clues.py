@@ -72,7 +72,11 @@ class Marked(NamedTuple):
         return np.hstack([self.vector, self.flags, self.labels[:, 1:] > 0], dtype=np.float32)
 
     def clues(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
-        """What a network sees of each pair of rows. The first two are implied r and likeness."""
+        """What a network sees of each pair of rows.
+
+        The first four columns are the implied r, the likeness of the wording, the size of the
+        implied r, and the cosine of the two descriptions.
+        """
         implied = np.einsum("pd,pd->p", self.vector[i], self.vector[j])
         likeness = np.einsum("pd,pd->p", self.meaning[i], self.meaning[j])
         shared = np.einsum("pkd,pkd->pk", self.words[i], self.words[j])

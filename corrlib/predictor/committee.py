@@ -19,7 +19,7 @@ EPOCHS = 3
 RATE = 5e-3
 DECAY = 2.0
 BATCH = 512
-REHEARSAL = 0.3
+REHEARSAL = 0.6
 """The weight, beside 1 for the findings, of leaving pairs from the whole atlas as it implies them.
 It keeps the habits of the training journals from spreading to other fields."""
 STUDY_DAMPING = 0.25
@@ -32,8 +32,8 @@ Weights = dict[str, Any]
 """Each layer's weights for all members at once, shape (members, inputs, outputs)."""
 
 
-def embed(ops: Any, weights: Weights, inputs: Any) -> Any:
-    """Each member's vector of each name, followed by a few numbers on how much its r varies."""
+def embed(ops: Any, weights: Weights, inputs: Any) -> tuple[Any, Any]:
+    """Each member's vector of each name, and a few numbers on how much its r varies."""
     size = weights["nudge"].shape[-1]
     hidden = ops.tanh(ops.matmul(2 * inputs, weights["name"]))
     vectors = inputs[:, :size] + _NUDGE * ops.matmul(hidden, weights["nudge"])
@@ -46,7 +46,8 @@ def compare(ops: Any, weights: Weights, a: Any, b: Any, clues: Any) -> tuple[Any
     hidden = ops.maximum(ops.matmul(2 * clues, weights["pair"]) + weights["pair_bias"], 0)
     said = ops.matmul(hidden, weights["correction"])
     gain, shift, widening = said[..., 0], said[..., 1], said[..., 2]
-    r = ops.tanh(product * (1 + gain) + 0.3 * (shift + widening * ops.tanh(4 * clues[:, 3])))
+    direction = ops.tanh(4 * clues[:, 3])  # the sign of the descriptions' cosine, smoothed
+    r = ops.tanh(product * (1 + gain) + 0.3 * (shift + widening * direction))
     hidden = ops.maximum(ops.matmul(2 * clues, weights["pair_error"]) + a[1] + b[1], 0)
     return r, product, 0.2 + 0.2 * ops.tanh(ops.matmul(hidden, weights["error"])[..., 0])
 
@@ -169,7 +170,8 @@ def _batches(
     inputs, folds = marked.inputs(), findings["fold"].max() + 1
     chance = np.bincount(findings["study"])[findings["study"]] ** -STUDY_DAMPING
     for rows in rng.choice(len(chance), (steps, BATCH), p=chance / chance.sum()):
-        i, j = (np.r_[findings[end][rows], rng.choice(rehearsed, BATCH // 4)] for end in "ij")
+        first, second = _atlas_pairs(marked, rehearsed, BATCH // 4, rng)
+        i, j = np.r_[findings["i"][rows], first], np.r_[findings["j"][rows], second]
         clues = marked.clues(i, j)
         wanted = np.zeros((len(i), members, 3), np.float32)
         wanted[..., 0] = np.r_[findings["r"][rows], clues[BATCH:, 0]][:, None]
@@ -177,3 +179,14 @@ def _batches(
         wanted[:BATCH, :, 1:] = seen[..., None]
         wanted[BATCH:, :, 1] = 4 * REHEARSAL
         yield (inputs[i], inputs[j], clues), wanted
+
+
+def _atlas_pairs(
+    marked: Marked, rehearsed: np.ndarray, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs to rehearse. Random pairs are nearly all weak, so half are chosen to be strong."""
+    first, second = rng.choice(rehearsed, (2, count))
+    others = rng.choice(rehearsed, 200)
+    implied = marked.vector[first[::2]] @ marked.vector[others].T
+    second[::2] = others[abs(implied).argmax(axis=1)]
+    return first, second

@@ -99,7 +99,8 @@ class Estimator:
     def _earlier_pairs(self) -> tuple[dict[str, int], pd.Index]:
         ends = np.r_[self.earlier["first"], self.earlier["second"]]
         names, places = np.unique(ends, return_inverse=True)
-        codes = _pair_codes(*places.reshape(2, -1), len(names))
+        first, second = places.reshape(2, -1)
+        codes = _pair_codes(first, second, len(names))
         return {name: place for place, name in enumerate(names.tolist())}, pd.Index(codes)
 
 
@@ -145,7 +146,7 @@ class Fitting:
         readable = np.minimum(self._marked.familiarity[i], self._marked.familiarity[j]) > 0
         pair = _pair_codes(i, j, len(self._texts))
         reports = pd.DataFrame({"pair": pair, "paper": paper, "r": r, "n": n})[readable]
-        unset = Calibration(1, [], 0, 1, 0, 0)
+        unset = Calibration(stretch=1, shift=0, doubt=[], common=0, own=1, degrees=0, typical_n=0)
         self._scouts = [
             Estimator(
                 atlas,

@@ -148,27 +148,24 @@ def _lines_of_file(path: str | Path) -> list[tuple[str, str, str]]:
     """Each line's place, name and description. Blank lines, titles and a header are passed over."""
     from corrlib.reading import read_rows
 
-    lines, columns = [], None
+    lines: list[tuple[str, str, str]] = []
+    columns: list[int] = []
     for number, row in enumerate(read_rows(path), start=1):
         where, headings = f"{Path(path).name}, line {number}", [cell.casefold() for cell in row]
-        cells = [cell for cell in row if cell]
         if not lines and {"name", "description"} <= set(headings):
-            columns = headings.index("name"), headings.index("description")
-        elif (
-            not cells
-            or cells[0].startswith(("#", "```", "---"))
-            or (len(cells) == 1 and not lines and not re.search(r"\d$", cells[0]))
-        ):
+            columns = [headings.index("name"), headings.index("description")]
             continue
-        elif len(cells) == 1 or (columns and (len(row) <= max(columns) or not row[columns[0]])):
+        cells = [row[column] for column in columns if column < len(row)] if columns else row
+        cells = [cell for cell in cells if cell]
+        is_title = len(cells) == 1 and not (lines or columns or cells[0][-1].isdigit())
+        if not cells or is_title or cells[0].startswith(("#", "```", "---")):
+            continue
+        if len(cells) == 1:
             raise CorrlibError(
                 f"{where}: {cells[0]!r:.60} is not a name with a description. "
                 "Write it like AI anxiety|anxiety 35 insecurity 25"
             )
-        elif columns:
-            lines.append((where, row[columns[0]], row[columns[1]]))
-        else:
-            lines.append((where, cells[0], " ".join(cells[1:])))
+        lines.append((where, cells[0], " ".join(cells[1:])))
     if not lines:
         raise CorrlibError(
             f"{path} has no descriptions. Write lines like AI anxiety|anxiety 35 insecurity 25"

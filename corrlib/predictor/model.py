@@ -224,6 +224,14 @@ class Predictor:
         model._fitted = replace(self._estimator, atlas=atlas)
         return model
 
+    def without_earlier_papers(self) -> Self:
+        """A copy of the model that does not move toward its training papers' pooled values."""
+        model = copy.copy(self)
+        if self.has_descriptions:
+            none = {part: values[:0] for part, values in self._estimator.earlier.items()}
+            model._fitted = replace(self._estimator, earlier=none)
+        return model
+
     def why(self, x1: str, x2: str) -> str:
         """One sentence on why two variables go together, from their descriptions."""
         return explaining.why(self.atlas, x1, x2) if self.has_descriptions else ""

@@ -42,7 +42,7 @@ class Graph:
 
     @classmethod
     def export(cls, network: Any) -> Self:
-        """Freeze a functional Keras model. Exact GELU exports wrongly, so use another activation."""
+        """Freeze a functional Keras model, which must not use exact GELU: it exports wrongly."""
         zeros = [
             np.zeros([size or 1 for size in port.shape], port.dtype) for port in network.inputs
         ]

@@ -13,7 +13,7 @@ __all__ = ["Reading", "core", "read_name"]
 def read_name(name: str) -> Reading:
     """Read a name with the shipped atlas.
 
-    ``"Low OCB (T2)"`` has the text ``organizational citizenship behavior (time 2)`` and the sign -1.
+    ``"Low OCB (T2)"`` is ``organizational citizenship behavior (time 2)``, with the sign -1.
     """
     return load_atlas().read(name)
 

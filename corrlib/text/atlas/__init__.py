@@ -5,7 +5,7 @@ sentence encoder. `placing` uses both to turn any name into a vector, with the h
 README.md gives the formats and the rules for adding names.
 """
 
-from corrlib.text.atlas.descriptions import Landmarks
+from corrlib.text.atlas.descriptions import Entry, Landmarks
 from corrlib.text.atlas.patterns import core, split_occasion
 from corrlib.text.atlas.placing import FAMILIAR, SHIPPED, Atlas, Placed, Reading, load_atlas
 
@@ -13,6 +13,7 @@ __all__ = [
     "FAMILIAR",
     "SHIPPED",
     "Atlas",
+    "Entry",
     "Landmarks",
     "Placed",
     "Reading",

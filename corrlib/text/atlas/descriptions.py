@@ -71,9 +71,7 @@ class Landmarks:
 
     def to_vectors(self, weights: np.ndarray) -> np.ndarray:
         """Rows of weights as vectors whose dot products are the implied correlations."""
-        vectors = weights.astype(np.float32) @ self._root.astype(np.float32)
-        lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-        return vectors * LONGEST / np.maximum(lengths, LONGEST)
+        return cap(weights.astype(np.float32) @ self._root.astype(np.float32))
 
     def to_weights(self, vectors: np.ndarray) -> np.ndarray:
         """The weights that give these vectors."""
@@ -111,9 +109,8 @@ class Landmarks:
 
     def plain(self, landmark: str) -> str:
         """A landmark in a few plain words."""
-        return re.sub(r" \((?!\d).*?\)| \(\d\) against.*", "", self.meanings[landmark]).split(",")[
-            0
-        ]
+        meaning = re.sub(r" \(\d\) against.*| \(.*?\)", "", self.meanings[landmark])
+        return meaning.split(",")[0]
 
     def request(self, names: Sequence[str]) -> str:
         """A request for descriptions of `names`, which a colleague or a chatbot can answer."""
@@ -140,7 +137,13 @@ class Entry(NamedTuple):
 
     names: list[str]
     weights: np.ndarray
-    established: bool
+    stars: int
+    """1 for an established construct, 2 for one of the best known, and otherwise 0."""
+
+
+def cap(vectors: np.ndarray) -> np.ndarray:
+    """The vectors, with any that is longer than `LONGEST` shortened to that."""
+    return vectors * LONGEST / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), LONGEST)
 
 
 def read_lines(file: str | Path) -> list[str]:
@@ -157,9 +160,10 @@ def read_entries(file: str | Path, landmarks: Landmarks, synonyms: bool = True) 
         if description or not names:  # a name too cryptic to describe has none
             weights = landmarks.parse(description, f"{Path(file).name}, line {number}")
         if synonyms:
-            entries.append(Entry(names.lstrip("*").split(" = "), weights, line.startswith("*")))
+            plain = names.lstrip("*")
+            entries.append(Entry(plain.split(" = "), weights, len(names) - len(plain)))
         else:
-            entries.append(Entry([names], weights, False))
+            entries.append(Entry([names], weights, 0))
     return entries
 
 

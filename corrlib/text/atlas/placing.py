@@ -14,7 +14,7 @@ import numpy as np
 from corrlib.errors import CorrlibError
 from corrlib.findings.frame import as_names, name_key
 from corrlib.text.atlas import patterns
-from corrlib.text.atlas.descriptions import Landmarks
+from corrlib.text.atlas.descriptions import Landmarks, cap
 from corrlib.text.encoder import TunedEncoder
 
 SHIPPED = Path(__file__).parents[2] / "shipped"
@@ -22,7 +22,8 @@ FILES = ("names.json", "places.npz", "tokenizer.json", "tokens.npz", "encoder.on
 FAMILIAR = 0.6
 """From this familiarity up, a name is placed about as well as if it were listed."""
 
-NEIGHBOURS = 5
+# These were chosen on lines of the atlas that the encoder had not seen.
+_NEIGHBOURS, _NEIGHBOURS_SHARE, _SHARPNESS, _DEFINITE = 8, 0.3, 20, 0.5
 _REMEMBERED = 300_000
 _SEXES = {r"m|males?|m[ae]n|boys?": -1, r"f|w|females?|wom[ae]n|girls?": 1}
 _AMOUNTS = {
@@ -112,7 +113,7 @@ class Atlas:
         return type(self), (self.files, self.yours)
 
     def with_descriptions(self, descriptions: Mapping[str, np.ndarray]) -> Self:
-        """A copy in which these names, and the synonyms of any that are listed, have new weights."""
+        """A copy in which these names, and any synonyms that they have, get new weights."""
         yours = dict(self.yours)
         for name, weights in descriptions.items():
             text, sign = self.read(name)
@@ -125,8 +126,13 @@ class Atlas:
 
     @property
     def constructs(self) -> list[str]:
-        """The established constructs, each under its usual name."""
-        return self._names["constructs"]
+        """The established constructs, each under its usual name, the `best_known` first."""
+        return self._names["best_known"] + self._names["constructs"]
+
+    @property
+    def best_known(self) -> list[str]:
+        """The few hundred constructs that are studied most."""
+        return self._names["best_known"]
 
     @cached_property
     def general(self) -> list[str]:
@@ -134,7 +140,7 @@ class Atlas:
         return [line.partition("|")[0] for line in self._names["lines"][: self._names["general"]]]
 
     def synonyms(self, name: str) -> list[str]:
-        """All names on this one's line of the atlas, the usual one first. None if it is unlisted."""
+        """All names on this one's line of the atlas, the usual one first, if it is listed."""
         row = self._row(self.read(name).text)
         return [] if row is None else self._names["lines"][row].split("|")
 
@@ -164,7 +170,7 @@ class Atlas:
         familiarity = self._places["familiarity"][rows]
         source = np.where(rows < 0, "encoder", "atlas")
         if len(new := np.flatnonzero(rows < 0)):
-            estimates = self._recall([patterns.split_occasion(texts[k])[0] for k in new])
+            estimates = self.estimate([patterns.split_occasion(texts[k])[0] for k in new.tolist()])
             vector[new], meaning[new], familiarity[new] = estimates
         for place, text in enumerate(texts if self.yours else []):
             if (weights := self._yours(text)) is not None:
@@ -184,7 +190,7 @@ class Atlas:
             weights[place] = placed.sign[place] * written
         return weights
 
-    def nearest(self, placed: Placed, count: int = NEIGHBOURS) -> list[list[str]]:
+    def nearest(self, placed: Placed, count: int = 5) -> list[list[str]]:
         """For each name, the other listed names that are most like it in wording."""
         lines = self._names["lines"]
         rows, _ = self._neighbours(placed.meaning, count + 1, self._names["general"])
@@ -224,16 +230,12 @@ class Atlas:
 
     def _read_coding(self, stem: str, levels: dict[int, str]) -> Reading:
         """Read a variable by the label of its highest code: "sex (1 = male, 2 = female)"."""
-        top, bottom = (_INTENSIFIER.sub("", levels[code]) for code in (max(levels), min(levels)))
+        labels = [_INTENSIFIER.sub("", levels[code]) for code in sorted(levels)]
+        # In "1 = male, 2 = female, 3 = other", the two large groups decide the direction.
+        labels = [label for label in labels if _direction(label, _SEXES)] or labels
+        top, bottom = labels[-1], labels[0]
         # A lone "male = 0" names the bottom of the scale; a lone "male = 1", its top.
         sign = -1 if len(levels) == 1 and max(levels) <= 0 else 1
-        if len(levels) > 2 and not _direction(
-            top, _SEXES
-        ):  # as in "1 = male, 2 = female, 3 = other"
-            top = next(
-                (label for _, label in sorted(levels.items())[::-1] if _direction(label, _SEXES)),
-                top,
-            )
         if direction := _direction(top, _SEXES):
             stem = re.sub(r"\b(?:sex|gender|female|male)\b", "", stem) + " female"
         elif not stem:
@@ -288,8 +290,8 @@ class Atlas:
     def _row(self, text: str) -> int | None:
         return self._names["rows"].get(patterns.spelling_key(text))
 
-    def _recall(self, texts: Sequence[str]) -> list[np.ndarray]:
-        """`_estimate`, which is slow, done once for each text."""
+    def estimate(self, texts: Sequence[str]) -> list[np.ndarray]:
+        """The vector, meaning and familiarity that the encoder gives texts, each worked out once."""
         known = self._estimates
         if len(known) > _REMEMBERED // 5:
             known.clear()
@@ -313,10 +315,17 @@ class Atlas:
         """The vector, meaning and familiarity of unlisted texts."""
         vector, meaning = np.hsplit(self._encoder(texts), [len(self.landmarks.names)])
         meaning = _unit(meaning)
-        rows, cosines = self._neighbours(meaning, NEIGHBOURS, len(self._names["lines"]))
-        # PLACEHOLDER
-        familiarity = cosines[:, 0] * [self._is_english(text) for text in texts]
-        return self.landmarks.to_vectors(self.landmarks.to_weights(vector)), meaning, familiarity
+        rows, likeness = self._neighbours(meaning, _NEIGHBOURS, len(self._names["lines"]))
+        near = self._vectors(rows)
+        say = np.exp(_SHARPNESS * likeness)
+        say /= say.sum(axis=1, keepdims=True)
+        # An estimate is sound if like names are listed, they lie along it, and it is not vague.
+        along = abs(np.einsum("nkd,nd->nk", _unit(near), _unit(vector)))
+        definite = np.minimum(np.linalg.norm(vector, axis=1) / _DEFINITE, 1)
+        familiarity = (likeness[:, 0] * (say * along).sum(axis=1) * definite).clip(0.01, 0.99)
+        familiarity *= [self._is_english(text) for text in texts]
+        vector += _NEIGHBOURS_SHARE * (np.einsum("nk,nkd->nd", say, near) - vector)
+        return cap(vector), meaning, familiarity
 
     def _is_english(self, text: str) -> bool:
         """Whether a text says something, mostly in words that the atlas or the encoder knows."""
@@ -395,4 +404,4 @@ def _direction(label: str, words: dict[str, int]) -> int:
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)

@@ -18,7 +18,7 @@ from corrlib.text.atlas import patterns
 from corrlib.text.atlas.descriptions import Entry, Landmarks, read_entries, read_general, read_lines
 from corrlib.text.atlas.placing import Atlas
 
-EPOCHS = 8
+EPOCHS = 7
 RATE = 3e-4
 MEANING_SIZE = 128
 MEANING_WEIGHT = 0.3
@@ -49,7 +49,7 @@ def tune(checkpoints: Path, epochs: int = EPOCHS, entries: list[Entry] | None = 
 
     vectors = landmarks.to_vectors(np.array([line.weights for line in lines]))
     taught = [
-        (name, row) for row, line in enumerate(lines) if not held_out(line) for name in line.names
+        (name, row) for row, line in enumerate(lines) if not held_out(line.names[0]) for name in line.names
     ]
     targets = np.hstack([vectors, MEANING_WEIGHT**0.5 * meanings])[[row for _, row in taught]]
     network = _build(published, targets.shape[1])
@@ -75,14 +75,15 @@ def tune(checkpoints: Path, epochs: int = EPOCHS, entries: list[Entry] | None = 
     return Atlas(files | {"names.json": _leave_to_patterns(Atlas(files))})
 
 
-def held_out(entry: Entry) -> bool:
+def held_out(usual_name: str) -> bool:
     """Whether a line is among the one in fifty that the encoder never sees, and is tested on."""
-    return crc32(entry.names[0].encode()) % 50 == 0
+    return crc32(usual_name.encode()) % 50 == 0
 
 
 def _distinct(entries: Sequence[Entry]) -> list[Entry]:
     """The entries with tidy names, each name on the first line that has it."""
-    seen, lines = set(), []
+    seen: set[str] = set()
+    lines = []
     for entry in entries:
         names = {_key(name): patterns.tidy(name_key(name)) for name in entry.names[::-1]}
         if new := [name for key, name in reversed(names.items()) if key not in seen]:
@@ -204,7 +205,7 @@ def _index(lines: list[Entry], general: int, landmarks: Landmarks) -> dict[str, 
     words: dict[str, str] = {}
     for word, _ in counts.most_common():
         words[word[0]] = f"{words.get(word[0], '')} {word}"
-    undescribed = [name[1:] for name in read_lines("undescribed.txt") if name.startswith("*")]
+    others = read_lines("other_constructs.txt")
     return {
         "landmarks": landmarks.meanings,
         "lines": ["|".join(line.names) for line in lines],
@@ -216,7 +217,8 @@ def _index(lines: list[Entry], general: int, landmarks: Landmarks) -> dict[str, 
             for name in names
             if _key(pole) in rows
         },
-        "constructs": [line.names[0] for line in lines if line.established] + undescribed,
+        "best_known": [line.names[0] for line in lines if line.stars == 2],
+        "constructs": [line.names[0] for line in lines if line.stars == 1] + others,
         "abbreviations": dict(line.split(" | ") for line in read_lines("abbreviations.txt")),
         "negations": dict(line.split(" | ")[::-1] for line in read_lines("negations.txt")),
         "fixed": read_lines("fixed_phrases.txt"),
