@@ -296,7 +296,7 @@ def test_it_is_accessible_and_readable_on_a_small_phone(page, visit, scheme):
     page.evaluate("document.querySelectorAll('.explorer details').forEach((d) => (d.open = true))")
     page.locator("#add").fill("work")
     expect(page.locator("#add__option--0")).to_be_visible()
-    found = Axe().run(page, context="article", options={"preload": False})
+    found = Axe().run(page, options={"preload": False})
     assert not found.violations_count, found.generate_report()
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
     expect(page.locator(".scroll-hint + #heatmap")).to_be_visible()

@@ -28,3 +28,9 @@ addEventListener("beforeprint", () => {
 
 // A page in a local folder may not read other pages, so search results there have no excerpts.
 if (location.protocol === "file:") DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = false;
+
+// The theme leaves the book's title outside any landmark, where screen readers skip it.
+addEventListener("DOMContentLoaded", () => {
+  const sidebar = document.querySelector(".sidebar-primary-items__start");
+  if (sidebar) Object.assign(sidebar, { role: "region", ariaLabel: "The book" });
+});

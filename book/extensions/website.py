@@ -35,9 +35,11 @@ def add_search_terms(app: Sphinx, doctree: nodes.document) -> None:
         section.append(addnodes.index(entries=entries))
 
 
-def check_search_terms(app: Sphinx, env: Any) -> None:
+def pages_with_search_terms(app: Sphinx, env: Any) -> set[str]:
+    """These are written at every build, since search forgets the entries of other pages."""
     for page in set(app.config.search_terms) - env.found_docs:
         logging.getLogger(__name__).warning("search_terms names %s, which is not a page", page)
+    return set(app.config.search_terms) & env.found_docs
 
 
 def keep_colons(app: Sphinx, what: str, name: str, _: Any, __: Any, lines: list[str]) -> None:
@@ -57,7 +59,7 @@ def setup(app: Sphinx) -> dict[str, bool]:
     app.add_config_value("search_terms", {}, "env")
     app.connect("config-inited", add_buttons)
     app.connect("doctree-read", add_search_terms)
-    app.connect("env-check-consistency", check_search_terms)
+    app.connect("env-updated", pages_with_search_terms)
     app.setup_extension("sphinx.ext.autodoc")
     app.connect("autodoc-process-docstring", keep_colons, priority=400)
     app.connect("build-finished", drop_icon_script)

@@ -2,7 +2,16 @@
 
 const DATA = new URL("data/", document.currentScript.src);
 const VERSION = new URL(document.querySelector("script[src*='data/index.js']").src).search;
-const COLUMNS = ["stepHigh", "stepLow", "negative", "doubt", "tossUp", "sentence", "mine", "theirs"];
+const COLUMNS = [
+  "stepHigh",
+  "stepLow",
+  "negative",
+  "doubt",
+  "tossUp",
+  "sentence",
+  "mine",
+  "theirs",
+];
 const loading = new Map();
 
 async function fetchRow(row) {

@@ -21,12 +21,15 @@ const BY_KEY = new Map(LISTED.toReversed().map((variable) => [nameKey(variable.n
 /** The listed variable of this name, if there is one. Nothing is ever substituted. */
 const lookUp = (name) => BY_NAME.get(name) ?? BY_KEY.get(nameKey(name));
 
-const SMALL_WORDS = new Set(["of", "the", "to", "and", "with", "in", "for", "on", "at", "a"]);
+const SMALL_WORDS = / (?:(?:of|the|to|and|with|in|for|on|at) )+/gi;
 let searcher;
 
 function openSearcher() {
   if (!searcher) {
-    searcher = new MiniSearch({ fields: ["name"], searchOptions: { bm25: { k: 1.2, b: 1, d: 0 } } });
+    searcher = new MiniSearch({
+      fields: ["name"],
+      searchOptions: { bm25: { k: 1.2, b: 1, d: 0 } },
+    });
     searcher.addAll(LISTED);
   }
   return searcher;
@@ -34,14 +37,18 @@ function openSearcher() {
 
 /** The listed names most like a text, best first, with one name for each variable. */
 function nearest(text, most = SUGGESTIONS) {
-  const found = openSearcher().search(text.slice(0, LONGEST_NAME), {
-    prefix: (word, place, words) => word.length > 2 || place === words.length - 1,
-    // Two swapped letters count as two slips.
-    fuzzy: (word) => (word.length > 5 ? 2 : word.length > 3 ? 1 : 0),
-    boostTerm: (word) => (SMALL_WORDS.has(word) ? 0.2 : 1),
-    // Variables are listed with the best known first.
-    boostDocument: (id) => 1 + 2 / (1 + LISTED[id].row / 300),
-  });
+  const search = (combineWith) =>
+    openSearcher().search(text.slice(0, LONGEST_NAME).replace(SMALL_WORDS, " "), {
+      combineWith,
+      // Without its ending, "exhausted" finds "exhaustion".
+      processTerm: (word) => word.toLowerCase().replace(/(?<=\w{6})(ed|ing)$/, ""),
+      prefix: (word, place, words) => word.length > 2 || place === words.length - 1,
+      // Two swapped letters count as two slips.
+      fuzzy: (word) => (word.length > 5 ? 2 : word.length > 3 ? 1 : 0),
+      // Variables are listed with the best known first.
+      boostDocument: (id) => 1 + 2 / (1 + LISTED[id].row / 300),
+    });
+  const found = [...search("AND"), ...search("OR")];
   const key = nameKey(text);
   const begun = found.slice(0, 200).filter(({ id }) => nameKey(LISTED[id].name).startsWith(key));
   const best = new Map();

@@ -2,7 +2,14 @@
 // So a reload, the Back button and a colleague's link all show the same thing.
 
 const FIRST_PAIR = { x1: "job satisfaction", x2: "turnover intention" };
-const EXAMPLE = ["burnout", "workload", "job satisfaction", "job performance", "neuroticism", "age"];
+const EXAMPLE = [
+  "burnout",
+  "workload",
+  "job satisfaction",
+  "job performance",
+  "neuroticism",
+  "age",
+];
 
 const earlierLists = [];
 let study;
@@ -24,7 +31,12 @@ function change(changes) {
   const before = readAddress();
   const { x1, x2, v, ...optional } = { ...before, ...changes };
   const given = Object.entries(optional).filter(([, value]) => value);
-  const query = new URLSearchParams([["x1", x1], ["x2", x2], ...given, ...v.map((name) => ["v", name])]);
+  const query = new URLSearchParams([
+    ["x1", x1],
+    ["x2", x2],
+    ...given,
+    ...v.map((name) => ["v", name]),
+  ]);
   if (JSON.stringify(before) !== JSON.stringify({ ...before, ...changes })) {
     history.pushState(null, "", `?${query}`);
   }
@@ -37,7 +49,9 @@ const tell = (message) => (byId("list-message").textContent = message);
 function setList(names, message) {
   const v = distinct(names);
   if (v.length > MOST_VARIABLES) {
-    tell(`That makes ${v.length} variables, and the most is ${MOST_VARIABLES}. Nothing was changed.`);
+    tell(
+      `That makes ${v.length} variables, and the most is ${MOST_VARIABLES}. Nothing was changed.`,
+    );
     return false;
   }
   if (`${v}` !== `${readAddress().v}`) earlierLists.push(readAddress().v);
@@ -84,7 +98,10 @@ async function render() {
   fill("chosen", chosenList(names, setList), "add");
 
   const needed = [x1, x2, ...names].map(lookUp).filter(Boolean);
-  const loaded = await load(needed).then(() => true, () => false);
+  const loaded = await load(needed).then(
+    () => true,
+    () => false,
+  );
   if (address !== location.search) return; // the reader has moved on
   if (!loaded) return showFailure();
 
@@ -110,7 +127,10 @@ function drawStudy(names, n) {
   byId("cell").textContent = "Point at a cell for its interval, or select it for the whole answer.";
   fill("heatmap", [length > 1 && matrixGrid(study, openPair)]);
   fill("printed", printedMatrix(study));
-  fill("show", study.variables.map(({ name }) => element("option", {}, name)));
+  fill(
+    "show",
+    study.variables.map(({ name }) => element("option", {}, name)),
+  );
   byId("r-code").value = rCode(study);
 }
 

@@ -6,7 +6,10 @@ function intervalBar(answer) {
   return element(
     "div",
     { class: "bar", "aria-hidden": true },
-    element("span", { class: "reach", style: `left: ${at(answer.low)}; right: ${at(-answer.high)}` }),
+    element("span", {
+      class: "reach",
+      style: `left: ${at(answer.low)}; right: ${at(-answer.high)}`,
+    }),
     element("span", { class: answer.papers ? "dot" : "dot guess", style: `left: ${at(answer.r)}` }),
   );
 }
@@ -83,6 +86,10 @@ function pairReadings({ x1, x2 }) {
   return [...new Set([x1, x2].map(lookUp))].filter(Boolean).map(({ name, row }) => {
     const synonyms = INDEX.variables[row].filter((other) => other !== name).join(", ");
     const reading = ROWS[row].description || "no landmark";
-    return paragraph(element("strong", {}, name), synonyms && ` (also ${synonyms})`, `: ${reading}`);
+    return paragraph(
+      element("strong", {}, name),
+      synonyms && ` (also ${synonyms})`,
+      `: ${reading}`,
+    );
   });
 }

@@ -18,20 +18,25 @@ const plainCell = (answer) => (answer ? plainNumber(answer.r) : "1");
 
 function matrixCsv({ variables, cells }) {
   const names = variables.map(({ name }) => name);
-  return csv([["predicted r", ...names], ...cells.map((row, i) => [names[i], ...row.map(plainCell)])]);
+  return csv([
+    ["predicted r", ...names],
+    ...cells.map((row, i) => [names[i], ...row.map(plainCell)]),
+  ]);
 }
 
 function pairsCsv({ variables, cells, n }) {
   const rows = cells.flatMap((row, i) =>
-    row.slice(0, i).map((answer, j) => [
-      variables[j].name,
-      variables[i].name,
-      ...[answer.r, answer.low, answer.high].map(plainNumber),
-      `${n ?? INDEX.typicalN}`,
-      `${answer.papers}`,
-      answer.papers ? plainNumber(answer.pooled) : "",
-      basis(answer),
-    ]),
+    row
+      .slice(0, i)
+      .map((answer, j) => [
+        variables[j].name,
+        variables[i].name,
+        ...[answer.r, answer.low, answer.high].map(plainNumber),
+        `${n ?? INDEX.typicalN}`,
+        `${answer.papers}`,
+        answer.papers ? plainNumber(answer.pooled) : "",
+        basis(answer),
+      ]),
   );
   return csv([["x1", "x2", "r", "low", "high", "planned_n", "papers", "pooled", "basis"], ...rows]);
 }
@@ -68,13 +73,19 @@ function matrixImage({ variables, cells }) {
   const left = Math.ceil(widest(labels)) + 2 * margin;
   const middle = (row) => margin + (row + 0.5) * cellHeight;
 
-  canvas.width = sharpness * (Math.max(left + cells.length * cellWidth, margin + widest(notes)) + margin);
+  canvas.width =
+    sharpness * (Math.max(left + cells.length * cellWidth, margin + widest(notes)) + margin);
   canvas.height = sharpness * (middle(1 + cells.length + notes.length) + margin);
   pen.scale(sharpness, sharpness);
   pen.fillStyle = "white";
   pen.fillRect(0, 0, canvas.width, canvas.height);
   function write(text, x, y, textAlign, style = "") {
-    Object.assign(pen, { font: `${style} ${font}`, fillStyle: "black", textAlign, textBaseline: "middle" });
+    Object.assign(pen, {
+      font: `${style} ${font}`,
+      fillStyle: "black",
+      textAlign,
+      textBaseline: "middle",
+    });
     pen.fillText(text, x, y);
   }
   write("Predicted r", margin, middle(0), "left", "bold");
@@ -85,7 +96,13 @@ function matrixImage({ variables, cells }) {
       const [x, y] = [left + j * cellWidth, middle(i + 1)];
       pen.fillStyle = answer ? cellColour(answer.r) : "#e4e4e4";
       pen.fillRect(x, y - cellHeight / 2, cellWidth - 1, cellHeight - 1);
-      write(answer ? marked(answer) : "1", x + cellWidth / 2, y, "center", answer?.papers ? "bold" : "");
+      write(
+        answer ? marked(answer) : "1",
+        x + cellWidth / 2,
+        y,
+        "center",
+        answer?.papers ? "bold" : "",
+      );
     });
   });
   notes.forEach((note, line) => write(note, margin, middle(1.5 + cells.length + line), "left"));

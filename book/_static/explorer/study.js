@@ -133,7 +133,11 @@ function matrixGrid(study, openPair) {
 /** Paper cannot scroll, so a wide matrix is printed in several parts. */
 function printedMatrix(study) {
   const starts = study.variables.map((_, place) => place).filter((j) => j % PRINTED_COLUMNS === 0);
-  return starts.map((start) => matrixTable(study, start, start + PRINTED_COLUMNS));
+  return starts.map((start) => {
+    const table = matrixTable(study, start, start + PRINTED_COLUMNS);
+    table.createCaption().textContent = GUESS_NOTE;
+    return table;
+  });
 }
 
 function intervalTable({ variables, cells, n }, place) {
@@ -160,7 +164,15 @@ function intervalTable({ variables, cells, n }, place) {
       `Each line holds what 90% of ${studies(n)} should report. ` +
         "A hollow dot and a question mark mean a guess from the names alone.",
     ),
-    element("thead", {}, element("tr", {}, heads.map((head) => element("th", { scope: "col" }, head)))),
+    element(
+      "thead",
+      {},
+      element(
+        "tr",
+        {},
+        heads.map((head) => element("th", { scope: "col" }, head)),
+      ),
+    ),
     element("tbody", {}, rows),
   );
 }

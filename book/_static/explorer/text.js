@@ -24,7 +24,8 @@ const number = (r) => plainNumber(r).replace("-", "−");
 const shortNumber = (r) => number(r).replace("0.", ".");
 const count = (n) => n.toLocaleString("en-US");
 
-const GUESS_NOTE = "A question mark means a guess from the names alone. Bold values also draw on papers in metaBUS.";
+const GUESS_NOTE =
+  "A question mark means a guess from the names alone. Bold values also draw on papers in metaBUS.";
 const marked = (answer) => shortNumber(answer.r) + (answer.papers ? "" : "?");
 const basis = (answer) =>
   answer.papers ? `draws on ${answer.papers} papers` : "a guess from the names alone";
