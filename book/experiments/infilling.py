@@ -1,17 +1,19 @@
-"""How well `corrlib.infill` fills hidden cells, and how well its audit and its draws do.
+"""How well `corrlib.infill` fills hidden cells, and how well the tools around it do.
 
 Every run uses a model fitted without the cells that it is scored on. Results are stored by row id.
 """
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
 import corrlib
+from corrlib.infilling.layers import initial_weights
+from experiments import infilling_checks as checks
 from experiments import predictor
 from experiments.cache import TINY, Frames, cached, corpus
 from experiments.infilling_cases import (
@@ -24,10 +26,10 @@ from experiments.infilling_cases import (
     random_gaps,
     tables_of,
 )
-from experiments.infilling_checks import audit_rates, draw_coverage, outside_scores
 
 METHODS = {
     "infill": "Names and table",
+    "guess": "Closed-form guess",
     "names": "Names alone",
     "determinant": "Maximum determinant",
     "baseline": "Mean-value baseline",
@@ -49,20 +51,18 @@ def predictions(task: str) -> pd.DataFrame:
     def compute() -> Frames:
         train, validation, test = corrlib.split(corpus(), by=by)
         known = pd.concat([train, validation]) if task != "rows" else train
-        if not (cases := list(_cases(task, known, test))):  # few papers may share no variables
+        if not (cases := list(hide(task, known, test))):  # few papers may share no variables
             return {"cells": test[["row"]].head(0)}
         # Where a table is only thinned out, the baseline learns from its remaining cells too.
         if task in ("random", "third", "disjoint"):
-            known = pd.concat([known, *(given for given, _ in cases)])
-        model, baseline = predictor.fitted(by, 0), corrlib.MeanValueBaseline().fit(known)
-        cells = pd.concat([_fill(case, model) for case in tqdm(cases, task, disable=None)])
-        cells["names"] = model.predict(cells)["r"].to_numpy()
-        cells["baseline"] = baseline.predict(cells)["r"].to_numpy()
-        kept = cells[[*METHODS, "low", "high"]].round(3).astype("float32")
-        return {"cells": kept.assign(row=cells["row"], valid=cells["valid"]).reset_index(drop=True)}
+            known = pd.concat([known, *(case.given for case in cases)])
+        cells = fill(cases, predictor.fitted(by, 0), rivals=task != "rows")
+        cells["baseline"] = corrlib.MeanValueBaseline().fit(known).predict(cells)["r"].to_numpy()
+        kept = cells.reindex(columns=[*METHODS, "low", "high"]).round(3).astype("float32")
+        return {"cells": kept.assign(row=cells["row"])}
 
-    cells = _run(task, by, compute)["cells"]
-    return cells.merge(corpus(), on="row", how="left")
+    run = cached(f"infill-{task}", compute, findings=corpus(), settings={"task": task})
+    return run["cells"].merge(corpus(), on="row", how="left")
 
 
 def scores() -> pd.DataFrame:
@@ -86,36 +86,52 @@ def scores() -> pd.DataFrame:
 
 def audit() -> pd.DataFrame:
     """The audit's hits on planted errors, and its alarms on untouched tables."""
-    return _run("audit", "paper", lambda: {"rates": _on_test_tables(audit_rates)})["rates"]
+
+    def compute() -> Frames:
+        return {"rates": checks.audit_rates(_test_tables(), predictor.fitted("paper", 0))}
+
+    return cached("infill-audit", compute, findings=corpus(), settings={})["rates"]
 
 
-def draws() -> pd.DataFrame:
-    """Whether the range of a coefficient over draws holds the complete table's coefficient."""
-    return _run("draws", "paper", lambda: {"betas": _on_test_tables(draw_coverage)})["betas"]
+def paths() -> pd.DataFrame:
+    """How often the 90% interval of `regress` holds the true coefficient, in simulation."""
+
+    def compute() -> Frames:
+        model, repeats = predictor.fitted("paper", 0), 2 if TINY else 150
+        return {"betas": checks.path_coverage(_test_tables(), model, repeats)}
+
+    return cached("infill-paths", compute, findings=corpus(), settings={})["betas"]
 
 
 def outside() -> pd.DataFrame:
     """Scores on published meta-analyses from outside the corpus."""
-    run = _run("outside", "paper", lambda: {"sets": outside_scores(predictor.fitted("paper", 0))})
-    return run["sets"]
+
+    def compute() -> Frames:
+        return {"sets": checks.outside_scores(checks.meta_analyses(), predictor.fitted("paper", 0))}
+
+    return cached("infill-outside", compute, findings=corpus(), settings={})["sets"]
+
+
+def matching() -> pd.DataFrame:
+    """For each of 50 constructs, the test papers found by its name, against the coders' codes."""
+
+    def compute() -> Frames:
+        return {"constructs": checks.matching_counts(corpus(), corrlib.split(corpus())[2])}
+
+    return cached("infill-matching", compute, findings=corpus(), settings={})["constructs"]
 
 
 def run_all() -> None:
-    scores(), audit(), draws(), outside()
-
-
-def _run(name: str, by: str, compute: Callable[[], Frames]) -> Frames:
-    settings = {"by": by, "fold": 0, "seed": 0}
     with warnings.catch_warnings(action="ignore", category=corrlib.CorrlibWarning):
-        return cached(f"infill-{name}", compute, findings=corpus(), settings=settings)
+        scores(), outside(), matching(), paths(), audit()
 
 
-def _on_test_tables(check: Callable[..., pd.DataFrame]) -> pd.DataFrame:
-    tables = tables_of(corrlib.split(corpus(), by="paper")[2])[: 6 if TINY else None]
-    return check(tables, predictor.fitted("paper", 0), np.random.default_rng(0))
+def _test_tables() -> list[pd.DataFrame]:
+    return tables_of(corrlib.split(corpus(), by="paper")[2])[: 6 if TINY else None]
 
 
-def _cases(task: str, known: pd.DataFrame, test: pd.DataFrame) -> Iterable[Case]:
+def hide(task: str, known: pd.DataFrame, test: pd.DataFrame) -> Iterable[Case]:
+    """The cases of one of `TASKS`."""
     rng = np.random.default_rng(0)
     if task == "rows":
         cases: Iterator[Case] = _row_cases(known, test)
@@ -135,12 +151,29 @@ def _row_cases(known: pd.DataFrame, test: pd.DataFrame) -> Iterator[Case]:
         yield Case(known.iloc[given.get(study, [])], hidden)
 
 
-def _fill(case: Case, model: Any) -> pd.DataFrame:
-    """The hidden findings, with what `infill` and the maximum-determinant rule make of them."""
-    given, hidden = case
-    table = corrlib.infill(given, model=model, add=[*hidden["x1"], *hidden["x2"]])
-    return hidden.assign(
-        **cells_of(table, hidden),
-        determinant=max_determinant(table)[places(table, hidden)],
-        valid=not table.conflicts,
-    )
+def fill(cases: list[Case], model: corrlib.Predictor, rivals: bool = True) -> pd.DataFrame:
+    """The hidden findings, with what `infill` and its rivals make of them."""
+    # An untrained network passes on the closed-form guess.
+    guessing, parts = WithTables(model, weights=initial_weights(np.random.default_rng(0))), []
+    for given, hidden, same_sample in tqdm(cases, "Filling", disable=None):
+        options = {"add": [*hidden["x1"], *hidden["x2"]], "same_sample": same_sample}
+        table = corrlib.infill(given, model=model, **options)
+        cells = cells_of(table, hidden)
+        if rivals:
+            guessed = corrlib.infill(given, model=guessing, **options)
+            cells["guess"] = cells_of(guessed, hidden)["infill"]
+            cells["determinant"] = max_determinant(table)[places(table, hidden)]
+        parts.append(hidden.assign(**cells))
+    cells = pd.concat(parts, ignore_index=True)
+    return cells.assign(names=model.predict(cells)["r"])
+
+
+class WithTables(corrlib.Predictor):
+    """A copy of a Predictor with these changes to its table network."""
+
+    def __init__(self, model: corrlib.Predictor, **changes: object) -> None:
+        vars(self).update(vars(model), changed=replace(model.tables, **changes))
+
+    @property
+    def tables(self) -> object:
+        return self.changed

@@ -15,6 +15,7 @@ from corrlib.infilling.validity import make_valid
 class Case(NamedTuple):
     given: pd.DataFrame
     hidden: pd.DataFrame
+    same_sample: dict[str, str] | None = None
 
 
 def tables_of(findings: pd.DataFrame, fewest: int = 6) -> list[pd.DataFrame]:
@@ -32,13 +33,14 @@ def random_gaps(table: pd.DataFrame, share: float, rng: np.random.Generator) -> 
 
 
 def cut_in_two(table: pd.DataFrame, shared: float, rng: np.random.Generator) -> Case:
-    """Present one table as two studies with a share of its variables in common."""
+    """Present one table as two tables of one sample, with a share of its variables in common."""
     keys, i, j = index_names(table)
     gap = block(len(keys), shared, rng)
     only_second = gap[gap.any(axis=0).argmax()]
     only_first = gap[only_second.argmax()]
     first, second = (table[~(other[i] | other[j])] for other in (only_second, only_first))
-    return Case(pd.concat([first.assign(study="A"), second.assign(study="B")]), table[gap[i, j]])
+    given = pd.concat([first.assign(study="A"), second.assign(study="B")])
+    return Case(given, table[gap[i, j]], {"B": "A"} if len(first) and len(second) else None)
 
 
 def across_studies(

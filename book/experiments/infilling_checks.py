@@ -1,6 +1,6 @@
-"""The audit on planted errors, the draws against complete tables, and other meta-analyses."""
+"""The audit on planted errors, path models in simulation, other meta-analyses, and matching."""
 
-from typing import Any
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -8,21 +8,45 @@ from tqdm import tqdm
 
 import corrlib
 from corrlib.findings.frame import index_names, name_key
-from corrlib.infilling.validity import FLOOR, smallest_eigenvalue
+from corrlib.infilling import make_valid
 from corrlib.storage import find_file
-from experiments.infilling_cases import cells_of, cut_in_two, max_determinant, places
+from corrlib.text.matching import match
+from experiments.infilling_cases import cells_of, max_determinant, places
 
 META_ANALYSES = ["boer16", "digman97", "hunter83", "mathieu15", "nohe15a1", "roorda11"]
 ESTIMATES = ["infill", "names", "determinant", "pooled"]
+# How many studies are simulated, and their tau.
+DESIGNS = [(1, 0.0), (5, 0.0), (5, 0.1), (15, 0.0), (15, 0.1)]
+# Fifty of the commonest constructs in the training papers. metaBUS has several codes for most of
+# them, so a code counts if its commonest wording is the construct's name or one that follows it
+# here. These groups are model-labelled.
+CONSTRUCTS = """
+age; gender | sex; conscientiousness; job satisfaction; education | education level
+| educational level; tenure | organizational tenure | organization tenure; extraversion;
+agreeableness; organizational commitment; procedural justice | procedural fairness; neuroticism;
+self-efficacy; openness to experience | openness; distributive justice | distributive fairness;
+emotional stability; job tenure | position tenure; job performance | performance
+| overall performance; affective commitment; negative affectivity | negative affect; turnover
+| voluntary turnover; cognitive ability | general mental ability | general cognitive ability;
+self-esteem; job involvement; turnover intention | turnover intentions | intent to leave
+| quit intentions | intention to quit | intention to leave; task performance; positive affectivity
+| positive affect; race | ethnicity; gpa | grade point average; team performance
+| group performance; team size | group size; autonomy | job autonomy; role ambiguity;
+marital status | married; self-monitoring; transformational leadership; absenteeism | absence;
+anxiety; role conflict; locus of control; abusive supervision; social desirability; effort;
+employment status; salary; proactive personality; perceived organizational support | pos;
+life satisfaction; organizational citizenship behavior | ocb; pay satisfaction; supervisor support
+| supervisory support
+"""
 
 
-def audit_rates(tables: list[pd.DataFrame], model: Any, rng: np.random.Generator) -> pd.DataFrame:
-    """One row for each table and kind of error: its cells, flags, and whether the error was found.
+def audit_rates(tables: list[pd.DataFrame], model: corrlib.Predictor) -> pd.DataFrame:
+    """For every second table and each kind of error: its cells, flags, and whether it was found.
 
     A planted error changes r by at least 0.2, since a smaller one is within sampling error.
     """
-    rows = []
-    for table in tqdm(tables, "audit", disable=None):
+    rows, rng = [], np.random.default_rng(0)
+    for table in tqdm(tables[::2], "audit", disable=None):
         r = table["r"].to_numpy()
         hundredths = np.round(abs(r) * 100)
         swapped = np.sign(r) * (hundredths % 10 * 10 + hundredths // 10) / 100
@@ -40,39 +64,105 @@ def audit_rates(tables: list[pd.DataFrame], model: Any, rng: np.random.Generator
     return pd.DataFrame(rows, columns=["row", "error", "cells", "flags", "found", "large"])
 
 
-def draw_coverage(tables: list[pd.DataFrame], model: Any, rng: np.random.Generator) -> pd.DataFrame:
-    """Cut complete, valid tables in two, and regress across the gap on three predictors."""
-    rows = []
-    for table in tqdm(tables, "draws", disable=None):
+def path_coverage(
+    tables: list[pd.DataFrame], model: corrlib.Predictor, repeats: int
+) -> pd.DataFrame:
+    """Simulate meta-analyses of five variables, and regress the first on the next three.
+
+    Each population is part of a real table. With a gap, no study reports the outcome with the
+    first predictor. There is a row for each coefficient.
+    """
+    rows, rng = [], np.random.default_rng(0)
+    runs = list(product(DESIGNS, (False, True), range(repeats)))
+    for (count, tau), gap, seed in tqdm(runs, "paths", disable=None):
+        names, truth = _population(tables, rng)
+        findings = pd.concat(_study(names, truth, tau, rng).assign(study=k) for k in range(count))
+        if count > 1:  # all but the first study lack some of the variables
+            lacking = {(k, x) for k in range(1, count) for x in names if rng.random() < 0.2}
+            sides = [list(zip(findings["study"], findings[x], strict=True)) for x in ("x1", "x2")]
+            findings = findings[[not {a, b} & lacking for a, b in zip(*sides, strict=True)]]
+        findings = findings[~(gap & (findings["x1"] == names[0]) & (findings["x2"] == names[1]))]
+        table = corrlib.infill(findings, model=model).repair()
+        fit = table.regress(names[0], names[1:4], count=500, seed=seed)
+        beta = np.linalg.solve(truth[1:4, 1:4], truth[1:4, 0])
+        covered = (fit["low"] <= beta) & (beta <= fit["high"])
+        design = {"studies": count, "tau": tau, "gap": gap, "covered": covered}
+        rows.append(fit[["se", "from_predicted"]].round(3).assign(**design))
+    return pd.concat(rows, ignore_index=True)
+
+
+def _population(tables: list[pd.DataFrame], rng: np.random.Generator) -> tuple[list, np.ndarray]:
+    """Five variables of a random table, among which it is complete and far from singular."""
+    while True:
+        table = tables[rng.integers(len(tables))]
         keys, i, j = index_names(table)
         whole = np.full((len(keys), len(keys)), np.nan)
         whole[i, j] = whole[j, i] = table["r"]
         np.fill_diagonal(whole, 1)
-        if np.isnan(whole).any() or smallest_eigenvalue(whole) < FLOOR:
-            continue
-        given, hidden = cut_in_two(table, 1 / 3, rng)
-        outcome, first = map(name_key, hidden.iloc[rng.integers(len(hidden))][["x1", "x2"]])
-        others = rng.permutation([key for key in keys if key not in (outcome, first)])
-        predictors = [first, *others[:2]]
-        fit = corrlib.infill(given, model=model).regress(outcome, predictors, count=200)
-        x, y = [keys.index(key) for key in predictors], keys.index(outcome)
-        beta = np.linalg.solve(whole[np.ix_(x, x)], whole[x, y])
-        covered = (fit["low"] <= beta) & (beta <= fit["high"])
-        rows += zip([table["row"].min()] * 3, covered, fit["high"] - fit["low"], strict=True)
-    return pd.DataFrame(rows, columns=["row", "covered", "width"]).round(3)
+        chosen = rng.permutation(len(keys))[:5]
+        part = whole[np.ix_(chosen, chosen)]
+        if np.isfinite(part).all() and np.linalg.eigvalsh(part)[0] > 0.2:
+            return [keys[k] for k in chosen], part
 
 
-def outside_scores(model: Any) -> pd.DataFrame:
-    """Pool every other study of a meta-analysis without one pair, and predict the rest's values.
+def _study(names: list, truth: np.ndarray, tau: float, rng: np.random.Generator) -> pd.DataFrame:
+    """The correlations of 60 to 400 simulated people, from a population that differs by `tau`."""
+    (i, j), own = np.triu_indices(len(names), 1), truth.copy()
+    own[i, j] = own[j, i] = np.tanh(np.arctanh(truth[i, j]) + rng.normal(0, tau, len(i)))
+    own, n = make_valid(own, 1 - np.eye(len(own)))[0], int(rng.integers(60, 400))
+    r = np.corrcoef(np.linalg.cholesky(own) @ rng.normal(size=(len(own), n)))
+    return pd.DataFrame({"x1": np.take(names, i), "x2": np.take(names, j), "r": r[i, j], "n": n})
 
-    The data sets come with the R package metaSEM. Put each in a folder ``outside`` under
-    CORRLIB_DATA, as ``metasem_<name>.csv`` with x1, x2, r, n and source (the study).
+
+def matching_counts(corpus: pd.DataFrame, scored: pd.DataFrame) -> pd.DataFrame:
+    """For each construct, the papers of `scored` that its name finds, that have its code, and both.
+
+    A paper is in both if a wording that was found has the code. The columns that end in "strict"
+    count only the one code that the name itself has most often.
     """
+    everywhere, terms = _coded_names(corpus), _coded_names(scored)
+    usual = everywhere.groupby("code")["name"].agg(lambda names: names.mode()[0])
+    usual = usual.str.replace(r"\(.*?\)|\bt(?:ime )?\d|[^a-z -]", "", regex=True).str.strip()
+    groups = [[name.strip() for name in line.split("|")] for line in CONSTRUCTS.split(";")]
+    wordings = terms["name"].unique().tolist()
+    same = match([group[0] for group in groups], wordings).query("kind == 'same' and sign > 0")
+    rows = {}
+    for place, group in enumerate(groups):
+        found = terms["name"].isin([wordings[k] for k in same["name"][same["query"] == place]])
+        coded = terms["code"].isin(usual.index[usual.isin(group)])
+        strict = terms["code"].isin(everywhere["code"][everywhere["name"] == group[0]].mode()[:1])
+        sets = {"found": found, "coded": coded, "both": found & coded}
+        sets |= {"coded_strict": strict, "both_strict": found & strict}
+        rows[group[0]] = {label: terms["paper"][which].nunique() for label, which in sets.items()}
+    return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def _coded_names(findings: pd.DataFrame) -> pd.DataFrame:
+    columns = ["paper", "name", "code"]
+    both = findings.reindex(columns=["paper", "x1", "x2", "code1", "code2"])
+    terms = pd.concat(both[["paper", f"x{k}", f"code{k}"]].set_axis(columns, axis=1) for k in "12")
+    terms = terms.drop_duplicates()
+    return terms.assign(name=terms["name"].map(name_key)).drop_duplicates(ignore_index=True)
+
+
+def meta_analyses() -> dict[str, pd.DataFrame]:
+    """The data sets of the R package metaSEM that are at hand.
+
+    Put each in a folder ``outside`` under CORRLIB_DATA, as ``metasem_<name>.csv`` with x1, x2, r, n
+    and source (the study).
+    """
+    paths = {name: find_file(f"outside/metasem_{name}.csv") for name in META_ANALYSES}
+    return {
+        name: pd.read_csv(path).rename(columns={"source": "study"})
+        for name, path in paths.items()
+        if path
+    }
+
+
+def outside_scores(sets: dict[str, pd.DataFrame], model: corrlib.Predictor) -> pd.DataFrame:
+    """Pool every other study of a meta-analysis without one pair, and predict the rest's values."""
     found = []
-    for name in META_ANALYSES:
-        if not (path := find_file(f"outside/metasem_{name}.csv")):
-            continue
-        rows = pd.read_csv(path).rename(columns={"source": "study"})
+    for name, rows in sets.items():
         pair = pd.Series(map(frozenset, zip(rows["x1"], rows["x2"], strict=True)))
         for side in (0, 1):
             pooled = rows["study"].factorize()[0] % 2 == side

@@ -1,20 +1,26 @@
-"""Find the constants of infilling's closed-form guess, on fold 0's training papers alone.
+"""Find the constants of infilling, on fold 0's training and validation papers alone.
 
-Run ``python -m experiments.infilling_tuning`` in book/, and copy what it prints into `TUNING` in
-corrlib/infilling/network.py. Models that are trained from then on use it and save it.
+Run ``python -m experiments.infilling_tuning`` in book/. It prints the constants of the closed-form
+guess (`TUNING` in corrlib/infilling/network.py), and then compares values of `shared_apart` and
+`shared_together` there. Models that are trained after a change use the new values and save them.
 """
 
+import warnings
 from dataclasses import asdict
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import minimize
 
 import corrlib
 from corrlib.infilling import examples
 from corrlib.infilling.guess import Tuning, guess
+from experiments import infilling, predictor
 from experiments.cache import corpus
+from experiments.infilling_cases import across_studies
 
 BATCHES, MOST_TRIALS = 60, 300
+TRUSTS = [(0, 0), (0.07, 0.07), (0.15, 0.07), (0.15, 0.15), (0.3, 0.07)]
 
 
 def training_tables() -> list[examples.Study]:
@@ -45,5 +51,29 @@ def tune(studies: list[examples.Study]) -> Tuning:
     return scaled(best)
 
 
+def compare_trust(model: corrlib.Predictor) -> pd.DataFrame:
+    """The RMSE across studies for each pair of values. The first leaves it all to the names."""
+    train, validation, _ = corrlib.split(corpus())
+    rng, both, errors = np.random.default_rng(0), pd.concat([train, validation]), {}
+    cases = {
+        task: [
+            case
+            for case in across_studies(both, rng, own_cells=task == "across")
+            if case.hidden["paper"].isin(validation["paper"]).any()
+        ]
+        for task in ("across", "new")
+    }
+    for apart, together in TRUSTS:
+        trial = infilling.WithTables(model, shared_apart=apart, shared_together=together)
+        filled = {task: infilling.fill(cases[task], trial, rivals=False) for task in cases}
+        errors[apart, together] = {
+            task: ((cells["infill"] - cells["r"]) ** 2).mean() ** 0.5
+            for task, cells in filled.items()
+        }
+    return pd.DataFrame(errors).T.rename_axis(["shared_apart", "shared_together"]).round(4)
+
+
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", corrlib.CorrlibWarning)
     print(tune(training_tables()))
+    print(compare_trust(predictor.development_model()))

@@ -52,6 +52,20 @@ class Combined:
         """Whether the cells come from more than one sample."""
         return self.studies["study"].nunique() > 1
 
+    @property
+    def measured(self) -> np.ndarray:
+        """Whether each study has each variable, shape (variables, studies)."""
+        study, labels = self.studies["study"].factorize()
+        measured = np.zeros((len(self.names), len(labels)), bool)
+        measured[self.studies["i"], study] = measured[self.studies["j"], study] = True
+        return measured
+
+    @property
+    def tau(self) -> float:
+        """The typical tau of the pairs that several studies report, and 0 if there are none."""
+        freedom = self.pooled["k"] - 1
+        return float((self.pooled["tau"] ** 2 * freedom).sum() / max(freedom.sum(), 1)) ** 0.5
+
     def square(self, values: pd.Series | np.ndarray) -> np.ndarray:
         """One value for each pooled pair, as a symmetric array in which all else is missing."""
         array = np.full((len(self.names),) * 2, np.nan)
@@ -141,13 +155,10 @@ def extend_merge_file(path: Path, hints: pd.DataFrame) -> pd.DataFrame:
 
 def hints(combined: Combined, atlas: Atlas) -> pd.DataFrame:
     """Names (x2) that may be another variable (x1) or its reverse. All can be merged together."""
-    names, studies = combined.names, combined.studies
+    names, present = combined.names, combined.measured
     closeness = look_alikes(names, names, atlas)
     same = match(names, names, atlas).query("kind == 'same'")
     closeness[same["query"], same["name"]] = closeness[same["name"], same["query"]] = same["sign"]
-    study = studies["study"].factorize()[0]
-    present = np.zeros((len(names), study.max(initial=0) + 1), bool)
-    present[studies["i"], study] = present[studies["j"], study] = True
     # The name to keep is one without a mark of reversal, then the commonest, then the shortest.
     marked = [atlas.read(name).sign < 0 for name in names]
     order = np.lexsort(([len(name) for name in names], -present.sum(axis=1), marked))

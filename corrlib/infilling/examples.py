@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,14 +32,6 @@ class Study(NamedTuple):
     paper: str
     keys: list[str]
     table: np.ndarray
-
-
-class Case(NamedTuple):
-    """A table with gaps, the r that a study reported there, and how many studies a cell pools."""
-
-    table: Table
-    truth: np.ndarray
-    k: float = 1.0
 
 
 def read_studies(findings: pd.DataFrame, prior: Callable[[list[str], int], Any]) -> list[Study]:
@@ -156,10 +147,16 @@ def _disturb(r: np.ndarray, stray: np.ndarray, rng: np.random.Generator) -> np.n
     return np.tanh(fisher(r) * strength * strength.mT + noise + noise.mT)
 
 
+def within(study: Study, rng: np.random.Generator) -> tuple[Table, np.ndarray]:
+    """A study's table with some cells hidden, and all of its r."""
+    table = Table(*study.table)
+    return table._replace(r=np.where(hide(len(table.r), rng), np.nan, table.r)), table.r
+
+
 def neighbours(
-    targets: list[Study], others: list[Study], most: int = 3
+    targets: list[Study], others: list[Study]
 ) -> Iterator[tuple[Study, Study, np.ndarray]]:
-    """Pair each target with the studies of other papers that share the most variables with it.
+    """Pair each target with the study from another paper that shares the most variables with it.
 
     Yields the target, the other study, and that study's r laid out as the target's table.
     """
@@ -169,38 +166,8 @@ def neighbours(
             users[key].append(place)
     for target in targets:
         shared = Counter(k for key in target.keys for k in users[key])
-        found = [k for k, count in shared.most_common() if count > 1]
-        for other in [others[k] for k in found if others[k].paper != target.paper][:most]:
+        found = [others[k] for k, count in shared.most_common() if count > 1]
+        if other := next((study for study in found if study.paper != target.paper), None):
             at = pd.Index(other.keys).get_indexer(pd.Index(target.keys))
-            r = np.where((at[:, None] >= 0) & (at >= 0), other.table[0][at[:, None], at], np.nan)
-            if np.isfinite(r).any():
-                yield target, other, r
-
-
-def within(study: Study, rng: np.random.Generator) -> Case:
-    """A study's own table with some cells hidden."""
-    table = Table(*study.table)
-    return Case(table._replace(r=np.where(hide(len(table.r), rng), np.nan, table.r)), table.r)
-
-
-def across(
-    targets: list[Study], others: list[Study], rng: np.random.Generator
-) -> tuple[list[Case], list[Case]]:
-    """Cases with real cells from other papers: where the target gives cells too, and where not."""
-    contributing, new = [], []
-    for _, found in groupby(neighbours(targets, others, 10), lambda each: id(each[0])):
-        (target, *_), _, tables = zip(*found, strict=True)
-        own = Table(*target.table)
-        for other in tables[:2]:
-            # The target loses half of the shared variables, of which only the other study tells.
-            shared = np.flatnonzero(np.isfinite(other).any(0))
-            lost = np.isin(np.arange(len(other)), rng.permutation(shared)[: len(shared) // 2])
-            spliced = np.where(lost[:, None] | lost, other, own.r)
-            contributing.append(Case(own._replace(r=spliced), own.r))
-        for count in (3, 5, 10):
-            k = np.isfinite(tables[:count]).sum(axis=0) * ~scattered(len(own.r), 0.25, rng)
-            mean = np.where(k > 0, np.nansum(tables[:count], axis=0) / k.clip(1), np.nan)
-            if len(used := np.flatnonzero(k.any(axis=0))):
-                table, typical = own._replace(r=mean).among(used), 1 / np.mean(1 / k[k > 0])
-                new.append(Case(table, own.among(used).r, typical))
-    return contributing, new
+            both = (at[:, None] >= 0) & (at >= 0)
+            yield target, other, np.where(both, other.table[0][at[:, None], at], np.nan)

@@ -1,10 +1,9 @@
 """The table network at work on combined studies: it fills their gaps, and audits their cells."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from tqdm import tqdm
 
 from corrlib.findings.fisher import fisher, new_study_scale, t_reach, t_scale
@@ -45,16 +44,14 @@ def fill(
     pooled, gaps = combined.pooled, np.isnan(table.r) & ~np.eye(len(table.r), dtype=bool)
     tau, typical_k = 0.0, 1.0
     if combined.mixed:
-        freedom, typical_k = pooled["k"] - 1, 1 / (1 / pooled["k"]).mean()
-        squares = (pooled["tau"] ** 2 * freedom).sum()
-        tau = float(_shrunk(squares, freedom.sum(), network.between, STUDIES_BEHIND_USUAL_TAU))
-    z, scale = network.predict(table, tau, typical_k)
+        freedom, typical_k = (pooled["k"] - 1).sum(), 1 / (1 / pooled["k"]).mean()
+        tau = float(_shrunk(combined.tau, freedom, network.between, STUDIES_BEHIND_USUAL_TAU))
+    measured = combined.measured.astype(np.float32)
+    z, scale = network.predict(table, tau, typical_k, measured @ measured.T > 0)
     reach = scale * quantile(level)
     if combined.mixed:
-        # Even a perfect prediction of the mean would miss a new study by this much.
-        own = new_study(tau, table.n)
-        reach = np.maximum(scale, np.sqrt(own)) * quantile(level)
-        scale = np.sqrt(np.maximum(scale**2 - own, scale**2 / 4))
+        # A new study's own departure from the mean is no error about the mean.
+        scale = np.sqrt(np.maximum(scale**2 - new_study(combined.tau, table.n), scale**2 / 4))
 
     # Between two variables that no study measured, the names are all there is.
     unmeasured = np.isnan(table.r).all(axis=0)
@@ -75,12 +72,10 @@ def fill(
 def study_errors(combined: Combined, predicted: np.ndarray) -> pd.DataFrame:
     """What each study adds to the error of each cell: the `errors` of `draws.draw`."""
     rows = combined.studies.merge(combined.pooled[["i", "j", "k", "tau"]], on=["i", "j"])
-    squared, freedom = rows["tau"].fillna(0) ** 2, rows["k"] - 1
-    weight = 1 / (rows["variance"] + squared)
+    tau = rows["tau"].fillna(0)
+    weight = 1 / (rows["variance"] + tau**2)
     weight /= weight.groupby([rows["i"], rows["j"]]).transform("sum")
-    several = combined.pooled.dropna(subset="tau")
-    own = np.average(several["tau"] ** 2, weights=several["k"] - 1) ** 0.5 if len(several) else 0
-    tau = _shrunk(squared * freedom, freedom, own, STUDIES_BEHIND_OWN_TAU)
+    tau = _shrunk(tau, rows["k"] - 1, combined.tau, STUDIES_BEHIND_OWN_TAU)
     sampling = weight * rows["variance"] ** 0.5
     errors = rows[["study", "i", "j"]].assign(sampling=sampling, heterogeneity=weight * tau)
     if combined.mixed or errors.empty:
@@ -135,13 +130,13 @@ def _check_table(table: Table, network: TableNetwork) -> tuple[np.ndarray, np.nd
     return np.where(lost, table.prior, np.tanh(z)), np.select([lost, sign, value], reasons, "")
 
 
-def _shrunk(squares: ArrayLike, count: ArrayLike, usual: float, worth: float) -> np.ndarray:
-    """A tau from `count` degrees of freedom, with a prior of `usual` that is worth `worth` more."""
-    return np.sqrt(np.add(squares, worth * usual**2) / np.add(count, worth))
+def _shrunk(tau: Any, freedom: Any, usual: float, worth: float) -> np.ndarray:
+    """A tau with these degrees of freedom, shrunk toward a prior that is worth `worth` more."""
+    return np.sqrt((freedom * tau**2 + worth * usual**2) / (freedom + worth))
 
 
 def _replication_scale(combined: Combined, n: np.ndarray, usual: float) -> np.ndarray:
     """How far, on z, a new study would fall from each reported or pooled value."""
     k, tau, total = (combined.square(combined.pooled[column]) for column in ("k", "tau", "n"))
-    tau = _shrunk((k - 1) * np.nan_to_num(tau) ** 2, k - 1, usual, STUDIES_BEHIND_USUAL_TAU)
+    tau = _shrunk(np.nan_to_num(tau), k - 1, usual, STUDIES_BEHIND_USUAL_TAU)
     return np.sqrt(new_study(tau, np.where(total > 0, total / k, n)) / k + new_study(tau, n))

@@ -22,7 +22,7 @@ from corrlib.infilling.layers import DEGREES
 from corrlib.storage import pack_arrays
 from corrlib.text.encoder import Graph
 
-STEPS = 7_000
+STEPS = 6_500
 TUNING = Tuning(
     prior_weight=0.66,
     prior_diagonal=0.38,
@@ -39,11 +39,10 @@ TUNING = Tuning(
     noise_of_mixing=40.5,
 )
 HELD_OUT = 0.1
-DISTRUSTS = [0.5, 0.7, 1.0, 1.4, 2.0, 3.0, 4.0, 6.0, 8.0]  # the values that calibration tries
 CELLS_PER_STEP = 12  # a corpus with fewer cells than this for each step would be memorised
 # With fewer errors than this, a measurement would be noise, and the default stays.
 FEWEST_ERRORS = 100
-# Each of these is compared with every study, so a larger corpus gives only some of its own.
+# A large corpus gives only this many studies to compare with all others, and to calibrate on.
 MOST_COMPARED, MOST_UNSEEN = 3000, 300
 
 
@@ -61,18 +60,19 @@ class TableNetwork:
         Multiplies the network's scale, so that 90% intervals cover 90% within one sample.
     between : float
         The usual tau: how much one pair's true z varies from study to study.
-    across : float
-        How much of `new_study` to add to the squared scale, if the cells come from several samples.
-    distrust : float
-        How strongly such a prediction is drawn back toward the names' own.
+    shared_apart, shared_together : float
+        Where cells come from several studies: the standard deviation, on z, of what they can tell
+        about a new one beyond the names. It is less for two variables that some study measured
+        together, because the other cells then mostly reveal that sample's own value.
+        ``python -m experiments.infilling_tuning`` compares values on the validation papers.
     """
 
     weights: layers.Weights | Graph
     tuning: Tuning
     stretch: float = 2.0  # wide until it is measured
     between: float = 0.15
-    across: float = 1.0
-    distrust: float = 1.0
+    shared_apart: float = 0.15
+    shared_together: float = 0.07
 
     @classmethod
     def fit(
@@ -109,11 +109,14 @@ class TableNetwork:
             batches = examples.batches(taught, steps, TUNING, rng)
             candidates.append(cls(layers.train_weights(start, batches, steps), TUNING))
         cases = [examples.within(study, rng) for study in unseen * 6]
-        best = min(candidates[::-1], key=lambda network: network._squared_error(cases))
-        return best.calibrated(unseen, studies, rng)
+        scored = [(network, *network._errors(cases)) for network in reversed(candidates)]
+        best, _, in_scales = min(scored, key=lambda each: np.sum(each[1] ** 2))
+        stretch = _enough(abs(in_scales) / quantile(0.9), best.stretch)
+        squared_tau = _enough(_tau_needed(studies), best.between**2)
+        return replace(best, stretch=stretch, between=max(squared_tau**0.5, 0.02))
 
     def predict(
-        self, table: Table, tau: float = 0.0, k: float = 1.0
+        self, table: Table, tau: float = 0.0, k: float = 1.0, together: ArrayLike = False
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each gap's expected Fisher's z, and the scale of its error (see `quantile`).
 
@@ -125,51 +128,22 @@ class TableNetwork:
             the standard deviation of true z between the studies, and it is for a new study.
         k
             How many studies a typical reported cell pools.
+        together
+            For each cell, whether some study measured both of its variables.
         """
         stray = min(tau / k**0.5, examples.MOST_STRAY)
         z, scale = self._forward(table, stray)
-        z = _toward_names(z, table.prior, table.prior_sd, self.distrust * stray**2)
-        own = self.across * new_study(tau, table.n) if tau else 0
-        return z.clip(-2.3, 2.3), np.sqrt((scale * self.stretch) ** 2 + own)
-
-    def guess_alone(self) -> Self:
-        """A copy that passes on the closed-form guess, to compare the network with."""
-        return replace(self, weights=layers.initial_weights(np.random.default_rng(0)))
-
-    def calibrated(
-        self, unseen: list[Study], studies: list[Study], rng: np.random.Generator
-    ) -> Self:
-        """A copy whose settings are measured on the `unseen` ones among `studies`."""
-        reach, usual = quantile(0.9), type(self)(self.weights, self.tuning)
-        cells = self._errors([examples.within(study, rng) for study in unseen * 6], 0)
-        stretch = _enough(abs(cells["z"] - cells["truth"]) / reach / cells["scale"], usual.stretch)
-
-        repeats = [np.empty(0)]
-        compared = studies[:: 1 + len(studies) // MOST_COMPARED]
-        for study, other, r in examples.neighbours(compared, studies, 1):
-            gaps = (fisher(r) - fisher(study.table[0]))[np.triu(np.isfinite(r + study.table[0]))]
-            sampling = sum(new_study(0, side.table[1, 0, 0]) for side in (study, other))
-            repeats.append(((gaps / reach) ** 2 - sampling) / (2 * t_scale(1, DEGREES) ** 2))
-        tau = max(_enough(np.concatenate(repeats), usual.between**2) ** 0.5, 0.02)
-
-        kinds = [self._errors(cases, tau) for cases in examples.across(unseen, studies, rng)]
-        if min(map(len, kinds)) < FEWEST_ERRORS:
-            return replace(usual, stretch=stretch, between=tau)
-
-        def misses(cells: pd.DataFrame, distrust: float) -> np.ndarray:
-            noise = distrust * cells["stray"] ** 2
-            return (
-                _toward_names(cells["z"], cells["prior"], cells["prior_sd"], noise) - cells["truth"]
-            )
-
-        def needed(cells: pd.DataFrame) -> np.ndarray:
-            missing = (misses(cells, distrust) / reach) ** 2 - (stretch * cells["scale"]) ** 2
-            return missing / new_study(tau, cells["n"])
-
-        distrust = min(DISTRUSTS, key=lambda x: sum(np.mean(misses(c, x) ** 2) for c in kinds))
-        # Intervals must hold for a study that gave some of the cells, and for one that gave none.
-        across = max(_enough(needed(cells), usual.across) for cells in kinds)
-        return replace(self, stretch=stretch, between=tau, across=across, distrust=distrust)
+        z, scale = z.clip(-2.3, 2.3), scale * self.stretch
+        if not tau:
+            return z, scale
+        # Other samples' cells mislead as well as inform, so part of the answer stays the names'.
+        shared = np.where(together, self.shared_together, self.shared_apart) ** 2
+        trust = shared / (shared + stray**2)
+        squared = trust * scale**2 + (1 - trust) * new_study(table.prior_sd, table.n)
+        # Studies that differ more than usual make the next one harder to predict.
+        squared += t_scale(1, DEGREES) ** 2 * max(tau**2 - self.between**2, 0)
+        squared = np.maximum(squared, trust * new_study(tau, table.n))
+        return trust * z + (1 - trust) * fisher(table.prior), np.sqrt(squared)
 
     def save(self, folder: Path) -> None:
         """Add this network's two files to a model's folder."""
@@ -186,6 +160,7 @@ class TableNetwork:
         """Read what `save` wrote."""
         settings = json.loads((folder / "tables.json").read_text())
         tuning = Tuning(**settings.pop("tuning", {}))
+        settings.pop("across", None)  # which only format 1 has
         if (folder / "tables.onnx").exists():
             return cls(Graph((folder / "tables.onnx").read_bytes()), tuning, **settings)
         with np.load(folder / "tables.npz") as weights:
@@ -203,20 +178,14 @@ class TableNetwork:
             output = layers.forward(self.weights, cells)[cells.whole].reshape(*table.r.shape, 2)
         return output[..., 0].astype(float), np.exp(output[..., 1].astype(float))
 
-    def _errors(self, cases: list[examples.Case], tau: float) -> pd.DataFrame:
-        """A row for each hidden cell: its true z, and what the network and the names say of it."""
-        columns = ["truth", "z", "scale", "stray", "prior", "prior_sd", "n"]
-        rows = [np.empty((0, len(columns)))]
-        for table, truth, k in cases:
-            stray = min(tau / k**0.5, examples.MOST_STRAY)
-            parts = fisher(truth), *self._forward(table, stray), stray, *table[2:4], table.n
+    def _errors(self, cases: list[tuple[Table, np.ndarray]]) -> np.ndarray:
+        """The error of each hidden cell, on r and in units of its own scale: shape (2, cells)."""
+        errors = [np.empty((2, 0))]
+        for table, truth in cases:
+            z, scale = self._forward(table, 0)
             asked = np.triu(np.isnan(table.r) & np.isfinite(truth))
-            rows.append(np.stack(np.broadcast_arrays(*parts), -1)[asked])
-        return pd.DataFrame(np.concatenate(rows), columns=columns)
-
-    def _squared_error(self, cases: list[examples.Case]) -> float:
-        cells = self._errors(cases, 0)
-        return float(((np.tanh(cells["z"]) - np.tanh(cells["truth"])) ** 2).sum())
+            errors.append(np.array([truth - np.tanh(z), (fisher(truth) - z) / scale])[:, asked])
+        return np.hstack(errors)
 
 
 def quantile(level: float) -> float:
@@ -229,9 +198,16 @@ def new_study(tau: ArrayLike, n: ArrayLike) -> np.ndarray:
     return new_study_scale(np.asarray(tau), np.asarray(n), DEGREES) ** 2
 
 
-def _toward_names(z: Any, prior: Any, prior_sd: Any, noise: Any) -> np.ndarray:
-    """Weigh the table's z, which has this noise variance, against the names' own."""
-    return z + (fisher(prior) - z) * noise / (noise + prior_sd**2 + 1e-12)
+def _tau_needed(studies: list[Study]) -> np.ndarray:
+    """For each pair that two papers report, the squared tau that puts one in the other's interval."""
+    needed = [np.empty(0)]
+    for study, other, r in examples.neighbours(
+        studies[:: 1 + len(studies) // MOST_COMPARED], studies
+    ):
+        gaps = (fisher(r) - fisher(study.table[0]))[np.triu(np.isfinite(r + study.table[0]))]
+        sampling = sum(new_study(0, side.table[1, 0, 0]) for side in (study, other))
+        needed.append(((gaps / quantile(0.9)) ** 2 - sampling) / (2 * t_scale(1, DEGREES) ** 2))
+    return np.concatenate(needed)
 
 
 def _enough(needed: ArrayLike, default: float) -> float:
