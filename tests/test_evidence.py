@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import corrlib
-from corrlib.search import evidence_line
+from corrlib.cli import app
+from corrlib.text.matching import look_alikes, match
 
 PAIR = ("job satisfaction", "turnover intention")
 
@@ -33,7 +35,7 @@ def test_close_wordings_are_found_in_either_order_and_no_others(findings):
 
 def test_opposites_are_never_pooled(findings):
     found = corrlib.evidence(*PAIR, findings)
-    assert {"C", "E"} <= set(found.opposites.paper) <= {"C", "D", "E"}
+    assert set(found.opposites.paper) == {"C", "D", "E"}
     assert found.pooled.r == pytest.approx(-0.5)
     assert "C" in set(corrlib.evidence("job dissatisfaction", PAIR[1], findings).findings.paper)
 
@@ -45,13 +47,59 @@ def test_a_sample_counts_once(findings):
     assert found.summary().startswith("2 studies report")
 
 
-def test_the_summary_weights_studies_by_their_size():
-    rows = {"x1": "age", "x2": "salary", "r": [0.1, 0.5], "n": [300, 100], "study": [1, 2]}
-    assert (
-        "mean of 0.20 weighted" in corrlib.evidence("age", "salary", pd.DataFrame(rows)).summary()
-    )
-    unsized = pd.DataFrame(rows).drop(columns="n")
-    assert corrlib.evidence("age", "salary", unsized).summary().endswith("mean of 0.30.")
+def test_reversed_wordings_are_pooled_on_request_with_their_signs_flipped(findings):
+    found = corrlib.evidence(*PAIR, findings, flip=True)
+    assert found.findings.r.tolist() == [-0.5, -0.5, -0.5, -0.6, -0.4, -0.4]
+    assert found.findings.flipped.tolist() == [False] * 3 + [True] * 3
+    assert found.opposites.empty
+
+
+def test_every_wording_is_listed_and_can_be_added_or_dropped(findings):
+    def status(**options):
+        found = corrlib.evidence(*PAIR, findings, **options)
+        return found.wordings.set_index("wording").status, set(found.findings.paper)
+
+    listed, _ = status()
+    assert listed["Overall job satisfaction"] == listed["Intent to quit (T2)"] == "pooled"
+    assert listed["Intention to stay"] == "reversed"
+    listed, papers = status(include=["pay satisfaction"], exclude=["Overall job satisfaction"])
+    assert (listed["Overall job satisfaction"], papers) == ("excluded", {"A", "F"})
+    assert status(include={"Age": PAIR[1]})[1] == {"A", "B", "H"}
+    assert status(include=["Intention to stay"])[0]["Intention to stay"] == "flipped"
+    with pytest.raises(corrlib.CorrlibError, match='wording "Heigth"'):
+        status(exclude=["Heigth"])
+
+
+def test_an_occasion_that_is_asked_for_is_required():
+    waves = [
+        (f"Stress (Time {a})", f"Sleep (T{b})", -0.1 * a - 0.01 * b) for a in (1, 2) for b in (1, 2)
+    ]
+    rows = pd.DataFrame(waves, columns=["x1", "x2", "r"]).assign(study="A")
+    assert corrlib.evidence("T1 stress", "Sleep (Time 2)", rows).pooled.r == pytest.approx(-0.12)
+    assert len(corrlib.evidence("stress", "sleep", rows).findings) == 4
+
+
+def test_someone_elses_variable_is_a_near_miss():
+    rows = pd.DataFrame({"x1": ["Spouse job satisfaction", "Job satisfaction"], "r": [0.1, 0.5]})
+    found = corrlib.evidence("job satisfaction", "age", rows.assign(x2="age"))
+    assert found.pooled.r == 0.5
+    assert 'Near miss for job satisfaction: "Spouse job satisfaction"' in repr(found)
+
+
+def test_a_construct_code_finds_wordings_that_share_no_word():
+    names = ["Turnover intention", "Turnover intention", "Thinking of quitting", "Shoe size"]
+    rows = pd.DataFrame({"x1": names, "x2": "Age", "r": -0.1, "n": 99, "paper": [*"ABCD"]})
+    found = corrlib.evidence(PAIR[1], "age", rows.assign(code1=7, code2=8))
+    assert found.findings.paper.tolist() == ["A", "B", "C"]
+
+
+def test_the_matcher_tells_wordings_from_parts_and_opposites():
+    names = ["Conscientiousness (nurses sample)", "Conscientiousness: order", "Age"]
+    names += ["Low conscientiousness", "Big Five: conscientiousness"]
+    found = match(["conscientiousness"], names)[["name", "kind", "sign"]].values.tolist()
+    assert found == [[0, "same", 1], [1, "part", 1], [3, "same", -1], [4, "same", 1]]
+    assert match(names[:1], ["conscientiousness"]).empty
+    assert np.sign(look_alikes(["conscientiousness"], names[2:4])).tolist() == [[0, -1]]
 
 
 @pytest.mark.parametrize(
@@ -66,6 +114,14 @@ def test_the_summary_weights_studies_by_their_size():
         ("factor 1", "factor 2"),
         ("form A", "form B"),
         ("HR+", "HR-"),
+        ("upward social comparison", "downward social comparison"),
+        ("internal attribution", "external attribution"),
+        ("implicit self-esteem", "explicit self-esteem"),
+        ("pretest anxiety", "posttest anxiety"),
+        ("anxiety (pre)", "anxiety (post)"),
+        ("morning cortisol", "evening cortisol"),
+        ("self-rated performance", "supervisor-rated performance"),
+        ("sex (1 = male, 0 = female)", "sex (0 = male, 1 = female)"),
     ],
 )
 def test_look_alikes_are_not_synonyms(first, second):
@@ -91,15 +147,27 @@ def test_the_plot_has_a_row_for_each_study_and_keeps_text_as_text(findings):
     assert "<b>" not in found._repr_html_()
 
 
-def test_there_is_no_line_without_the_corpus(monkeypatch, tmp_path):
-    monkeypatch.setenv("CORRLIB_DATA", str(tmp_path))
-    monkeypatch.setenv("CORRLIB_CACHE", str(tmp_path))
-    assert evidence_line(*PAIR) is None
+def test_the_command_gives_one_mean_and_replaces_no_plot_unasked(findings, tmp_path):
+    findings.to_csv(file := tmp_path / "findings.csv", index=False)
+    (plot := tmp_path / "forest.svg").write_text("mine")
+
+    def run(*options):
+        words = ["evidence", *PAIR, "--findings", file, *options]
+        return CliRunner().invoke(app, [*map(str, words)], catch_exceptions=False)
+
+    with pytest.raises(corrlib.CorrlibError, match="--overwrite"):
+        run("--plot", plot)
+    assert plot.read_text() == "mine"
+    result = run("--plot", plot, "--overwrite", "--include", "Pay satisfaction")
+    assert result.stdout.count("r = ") == 1
+    assert '"Pay satisfaction"' in result.stdout
+    assert "--flip" in result.stderr
+    assert "<svg" in plot.read_text()
 
 
-def test_the_corpus_holds_every_exact_match_and_the_line_agrees(metabus):
-    found = corrlib.evidence(*PAIR)
-    exact = (metabus.x1.str.lower() == PAIR[0]) & (metabus.x2.str.lower() == PAIR[1])
-    assert set() < set(metabus.index[exact]) < set(found.findings.index)
-    assert -0.65 < found.pooled.r < -0.4
-    assert evidence_line(*PAIR).endswith(found.summary())
+def test_the_corpus_gives_the_studies_that_its_coders_found(metabus):
+    found = corrlib.evidence("job satisfaction", "job performance")
+    codes = metabus[["code1", "code2"]]
+    coded = metabus[codes.eq(20072).any(axis=1) & codes.eq(20245).any(axis=1)]
+    assert coded.study.drop_duplicates().isin(found.findings.study).mean() > 0.8
+    assert 0.12 < found.pooled.r < 0.22

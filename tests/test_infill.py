@@ -1,5 +1,6 @@
 """`corrlib.infill` with the shipped model, on the example tables."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -69,12 +70,12 @@ def test_the_numbers_overrule_the_names():
 
 
 def test_without_data_the_names_decide():
-    table = corrlib.infill([], add=[SATISFACTION, TURNOVER, "job  SATISFACTION"])
+    table = corrlib.infill(add=[SATISFACTION, TURNOVER, "job  SATISFACTION"])
     alone = corrlib.load_model().predict([(SATISFACTION, TURNOVER)]).iloc[0]
     assert table.cells.method.tolist() == ["names alone"]
     assert table.cells.r[0] == pytest.approx(alone.r, abs=1e-4)
     assert table.cells[["low", "high"]].iloc[0].tolist() == pytest.approx(
-        [alone.low, alone.high], abs=0.04
+        [alone.low, alone.high], abs=0.01
     )
 
 
@@ -93,6 +94,26 @@ def test_different_samples_widen_the_intervals():
     assert wide > 1.05 * narrow
 
 
+def test_labelled_studies_are_one_sample_only_if_the_user_says_so():
+    def cells(n, **options):
+        rows = frame((AUTONOMY, EXHAUSTION, -0.3, 200, "A"), (EXHAUSTION, TURNOVER, 0.4, n, "B"))
+        return corrlib.infill(rows, **options).cells[["r", "low", "high"]].to_numpy()
+
+    assert cells(200) == pytest.approx(cells(201), abs=0.002)
+    joined = cells(200, same_sample={"B": "A"})
+    assert (np.ptp(joined, axis=1) < 0.9 * np.ptp(cells(200), axis=1))[[0, 2]].all()
+
+
+def test_unfamiliar_names_and_group_differences_are_marked_and_the_table_pickles():
+    table = pickle.loads(pickle.dumps(corrlib.infill(add=["female", "height", "xqzv blorf"])))
+    assert table.unfamiliar == ("xqzv blorf",)
+    assert table.cells.familiar.tolist() == [True, False, False]
+    for shown in (repr(table), table._repr_html_()):
+        assert "xqzv blorf *" in shown
+        assert "between sexes" in shown
+    assert table.regress("height", ["female"], count=20).from_predicted[0] == pytest.approx(1)
+
+
 def test_a_lower_level_narrows_every_interval():
     wide, narrow = (corrlib.infill(example(28), level=x).cells for x in (0.9, 0.5))
     assert ((wide.low < narrow.low) & (narrow.high < wide.high)).all()
@@ -101,11 +122,11 @@ def test_a_lower_level_narrows_every_interval():
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([("a", "b", 0.1, None, 1), ("a", "b", 0.3, 50, 2)], "without weights"),
+        ([("a", "b", 0.1, None, 1), ("a", "b", 0.3, 50, 2)], "weights assume"),
         ([("a", "b", 0.4, 50, 1), ("b", "a", 0.31, 50, 1)], "different values"),
-        ([("a", "b", 0.4, 50, 1), ("a", "b", -0.4, 60, 2)], "disagree on the sign"),
+        ([("a", "b", 0.4, 50, 1), ("a", "b", -0.4, 60, 2)], 'positive in "1" and negative in "2"'),
         ([("a", "b", 0.4, 50, 1), ("a", "b", 0.4, 50, 2)], "count it twice"),
-        ([("a", "b", 0.4, 50), ("b", "a", 0.3, 80)], "same n were taken as one study"),
+        ([("a", "b", 0.4, 50), ("b", "a", 0.3, 80)], "taken as 2 studies"),
         ([("a", "b", 0.4), ("a", "a", 1.0)], "with itself"),
         ([("a", "b", 0.998)], "nearly singular"),
         ([("a", "b", 1.0), ("a", "c", 0.2)], "not positive definite"),
@@ -138,12 +159,48 @@ def test_synonyms_are_pointed_out_unless_one_table_has_both():
     assert corrlib.infill(pd.concat(studies)).hints.empty
 
 
+def test_the_merge_file_is_written_edited_and_read_back(tmp_path):
+    wordings = [TURNOVER, "Turnover intentions", "Intent to quit", "Intention to stay"]
+    rows = frame(
+        *((name, "Age", 0.2 - 0.4 * (k < 3), 99 + k, k) for k, name in enumerate(wordings))
+    )
+    file = tmp_path / "merges.csv"
+    assert len(corrlib.infill(rows, merge_file=file).matrix) == 5
+    written = pd.read_csv(file)
+    assert sorted(written.suggested) == ["merge", "merge", "reverse"]
+    assert written.action.isna().all()
+
+    written.assign(action=written.suggested, why="same scale").to_csv(file, index=False, sep=";")
+    edited, table = file.read_bytes(), corrlib.infill(rows, merge_file=file)
+    assert table.cells[["r", "k"]].values.tolist() == [pytest.approx([-0.2, 4])]
+    assert file.read_bytes() == edited
+
+    more = pd.concat([rows, frame(("Age (years)", "Pay", 0.1, 50, 9))])
+    assert len(corrlib.infill(more, merge_file=file).hints) == 1
+    assert pd.read_csv(file).why.fillna("").tolist() == ["same scale"] * 3 + [""]
+
+    file.write_text("name,becomes,action\nAge,Years,yes\n")
+    with pytest.raises(CorrlibError, match='row 2: action is "yes"'):
+        corrlib.infill(rows, merge_file=file)
+    rows.to_csv(file)
+    with pytest.raises(CorrlibError, match="not a merge file"):
+        corrlib.infill(rows, merge_file=file)
+
+
+def test_merges_may_follow_one_another():
+    rows = frame(("a", "x", 0.3, 50, 1), ("b", "x", -0.3, 60, 2), ("c", "x", -0.3, 70, 3))
+    table = corrlib.infill(rows, reverse={"a": "b"}, merge={"b": "c"})
+    assert table.matrix.loc["c", "x"] == pytest.approx(-0.3)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"merge": {"HR+": "HR-"}}, "two variables"),
         ({"merge": {"Height": "Age"}}, 'no table has "Height"'),
-        ({"merge": {"Age": "HR+"}, "reverse": {"HR+": "Pay"}}, "final name"),
+        ({"merge": {"Age": "HR+"}, "reverse": {"HR+": "Age"}}, "in a circle"),
+        ({"same_sample": {"B": "A"}}, 'No study is called "B"'),
+        ({"merge_file": "merges.xlsx"}, "ends in .csv"),
         ({"reverse": ["Age"]}, "old names to new"),
         ({"level": 90}, "above 0 and below 1"),
         ({"add": [f"v{k}" for k in range(1000)]}, "2 to 1,000"),
@@ -173,22 +230,52 @@ def test_a_conflict_is_named_and_repaired_only_on_request():
     assert mended.changes.repaired.tolist() == mended.cells.r[moved].tolist()
 
 
-def test_draws_are_valid_seeded_and_differ_only_in_predictions():
-    table = corrlib.infill(example(28), add=["Work engagement"])
+def test_the_order_of_the_findings_changes_neither_a_repair_nor_a_regression():
+    rows = example(27).assign(n=200)
+    shuffled = rows.sample(frac=1, random_state=1).rename(columns={"x1": "x2", "x2": "x1"})
+    one, other = (corrlib.infill(x, add=["Pay"]).repair() for x in (rows, shuffled))
+    assert other.matrix.loc[one.matrix.index, one.matrix.index].equals(one.matrix)
+    fits = (x.regress(TURNOVER, ["Pay", AUTONOMY], count=30) for x in (one, other))
+    pd.testing.assert_frame_equal(*fits)
+
+
+def test_draws_are_valid_and_seeded_and_can_hold_the_reported_cells_fixed():
+    table = corrlib.infill(example(28).assign(n=200), add=["Work engagement"])
     draws = table.draws(60)
     assert smallest(draws) > 0.005
-    assert np.array_equal(np.ptp(draws, axis=0) > 0, table.predicted)
+    assert np.array_equal(np.ptp(draws, axis=0) > 0, ~np.eye(6, dtype=bool))
     assert np.array_equal(draws, table.draws(60))
+    assert np.array_equal(np.ptp(table.draws(60, sampling=False), axis=0) > 0, table.predicted)
 
 
-def test_a_coefficient_varies_only_if_it_rests_on_a_prediction():
-    table = corrlib.infill(example(28))
-    firm = table.regress(TURNOVER, [SATISFACTION, EXHAUSTION], count=20).iloc[0]
-    assert firm.low == firm.high == pytest.approx((-0.58 + 0.52 * 0.43) / (1 - 0.52**2))
-    loose = table.regress(TURNOVER, [AUTONOMY, SATISFACTION], count=100).iloc[0]
-    assert loose.low + 0.05 < loose.beta < loose.high - 0.05
+def test_on_one_complete_sample_a_standard_error_is_that_of_repeated_sampling():
+    truth = np.array([[1, 0.5, 0.4], [0.5, 1, 0.7], [0.4, 0.7, 1]])
+    samples = np.random.default_rng(0).multivariate_normal(np.zeros(3), truth, (3000, 300))
+    matrices = np.array([np.corrcoef(people.T) for people in samples])
+    betas = np.linalg.solve(matrices[:, 1:, 1:], matrices[:, 1:, :1])[..., 0]
+    table = corrlib.infill(frame(("y", "a", 0.5, 300), ("y", "b", 0.4, 300), ("a", "b", 0.7, 300)))
+    fit = table.regress("y", ["a", "b"])
+    assert fit.beta.tolist() == pytest.approx([0.22 / 0.51, 0.05 / 0.51])
+    assert fit.se.tolist() == pytest.approx(betas.std(axis=0), rel=0.06)
+    assert fit.low.tolist() == pytest.approx(np.quantile(betas, 0.05, axis=0), abs=0.015)
+    assert fit.from_predicted.tolist() == [0, 0]
+    assert table.effective_n == 300
+
+
+def test_with_one_predictor_the_interval_is_that_of_the_pooled_mean():
+    rows = frame(*(("a", "b", r, 80 + k, k) for k, r in enumerate([0.1, 0.5, 0.3, 0.45, 0.05])))
+    table = corrlib.infill(rows)
+    ends = table.regress("a", ["b"], count=10_000)[["low", "high"]].to_numpy()
+    assert ends == pytest.approx(table.cells[["mean_low", "mean_high"]].to_numpy(), abs=0.006)
+
+
+def test_a_regression_says_how_far_it_rests_on_predictions_or_on_an_assumed_n():
+    table = corrlib.infill(example(28).assign(n=2000))
+    assert table.regress(TURNOVER, [AUTONOMY, SATISFACTION], count=300).from_predicted[0] > 0.7
     with pytest.raises(CorrlibError, match='no "Height"'):
         table.regress(TURNOVER, ["Height"])
+    with pytest.warns(CorrlibWarning, match="No sample size"):
+        corrlib.infill(frame(("a", "b", 0.3))).regress("a", ["b"])
 
 
 def test_the_audit_flags_lost_minus_signs_and_changes_nothing():

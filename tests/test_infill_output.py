@@ -2,7 +2,9 @@
 
 import io
 import re
+import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -67,6 +69,32 @@ def test_the_workbook_marks_predictions_and_keeps_names_as_text(tmp_path):
     assert {cell.data_type for cell in cells if cell.value == "=1+1"} == {"s"}
 
 
+def test_the_workbook_has_standard_errors_the_studies_and_the_unfamiliar_names(tmp_path):
+    rows = pd.DataFrame({"x1": "age", "x2": "pay", "r": [0.2, 0.3], "n": 103, "study": ["A", "B"]})
+    file = corrlib.infill(rows, add=["xqzv"]).save(tmp_path / "m.xlsx")[0]
+    sheets = pd.read_excel(file, sheet_name=None, engine="openpyxl")
+    assert sheets["Cells"].se[0] == pytest.approx(200**-0.5)
+    assert sheets["Studies"].study.tolist() == ["A", "B"]
+    assert "xqzv" in sheets["Notes"].to_csv()
+    assert "*" in openpyxl.load_workbook(file)["Matrix"]["A4"].number_format
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
+def test_r_gets_each_studys_matrix_n_and_reliabilities(tmp_path):
+    awkward = 'Ä"); stop("ran\\'
+    rows = pd.DataFrame(
+        [("age", "pay", 0.2, 50, awkward, None, 0.8), ("quit", "pay", -0.3, 70, "b", 0.9, 0.7)],
+        columns=["x1", "x2", "r", "n", "study", "reliability1", "reliability2"],
+    )
+    corrlib.infill(rows, reverse={"quit": "stay"}).save(tmp_path / "m.R")
+    checks = """source("m.R"); stopifnot(
+        identical(unname(matrices$b), matrix(c(NA, NA, NA, NA, 1, 0.3, NA, 0.3, 1), 3)),
+        n[["b"]] == 70, reliabilities$b[c("pay", "stay")] == c(0.7, 0.9),
+        nchar(findings$sample_id[2]) == 15, pooled["age", "pay"] == 0.2,
+        predicted["age", "stay"])"""
+    subprocess.run(["Rscript", "-"], input=checks + "\n", text=True, cwd=tmp_path, check=True)
+
+
 def test_names_stay_text_in_the_notebook_and_the_picture(table, tmp_path):
     assert "<b>" not in table._repr_html_()
     assert table.save(tmp_path / "m.png")[0].stat().st_size  # as maths, a name would not parse
@@ -127,8 +155,27 @@ def test_the_command_reports_conflicts_repairs_and_doubts():
     assert "Check: " in run(TABLES / "30_minus_signs_lost.csv").stderr
 
 
-def test_the_merge_that_the_command_proposes_works_as_printed():
-    files = TABLES / "04_apa_lower.csv", TABLES / "29_reverse_scored.csv"
-    option, move = re.search(r'add (--\w+) "(.*)"', run(*files).stderr).groups()
-    cells = pd.read_csv(io.StringIO(run(*files, option, move, "--csv").stdout))
-    assert cells.source.tolist() == ["pooled"] * 10
+def test_all_the_merges_that_the_command_proposes_work_as_pasted(tmp_path):
+    names = [
+        "Turnover intention",
+        'Turnover intentions ("$TI")',
+        "Intent to quit",
+        "Intent to quit (R)",
+    ]
+    rows = pd.DataFrame({"x1": names, "x2": "Age", "r": [-0.1, -0.2, -0.3, 0.2], "n": 90})
+    rows.assign(study=[*"ABCD"]).to_csv(file := tmp_path / "f.csv", index=False)
+    proposed = shlex.split(" ".join(re.findall(r"If so, add (.*)", run(file).stderr)))
+    cells = pd.read_csv(io.StringIO(run(file, *proposed, "--csv").stdout))
+    assert cells[["k", "r"]].values.tolist() == [pytest.approx([4, -0.2], abs=0.005)]
+
+
+def test_the_command_works_from_names_alone_and_with_your_descriptions(tmp_path):
+    names = ["--add", "female", "--add", "xqzv", "--add", "anxiety"]
+    result = run(*names)
+    assert result.stdout.count("xqzv *") == 2
+    assert "between sexes" in result.stderr
+    (mine := tmp_path / "mine.txt").write_text("xqzv|anxiety 80\n")
+    cells = pd.read_csv(io.StringIO(run(*names, "--descriptions", mine, "--csv").stdout))
+    assert cells.r[2] > 0.4
+    with pytest.raises(corrlib.CorrlibError, match="--add A --add B"):
+        run()

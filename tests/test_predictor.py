@@ -43,7 +43,7 @@ def test_the_same_seed_gives_the_same_model(tiny_model, simulated, fresh):
     again = corrlib.Predictor(seed=0, **TINY_SETTINGS).fit(*corrlib.split(simulated)[:2])
     assert np.random.get_state()[1][0] == 7, "fit reseeded the user's generator"  # noqa: NPY002
     pd.testing.assert_frame_equal(again.predict(fresh), tiny_model.predict(fresh), check_exact=True)
-    assert again.tables.calibration == tiny_model.tables.calibration
+    assert again.tables.stretch == tiny_model.tables.stretch
 
 
 def test_a_model_can_be_pickled(tiny_model, fresh):

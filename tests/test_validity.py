@@ -83,4 +83,4 @@ def test_coefficients_are_those_of_least_squares_on_standardised_data():
     rng = np.random.default_rng(0)
     data = stats.zscore(rng.normal(size=(50, 4)) @ rng.normal(size=(4, 4)))
     expected = np.linalg.lstsq(data[:, [3, 0]], data[:, 1])[0]
-    assert coefficients(np.corrcoef(data.T)[None], 1, [3, 0])[0] == pytest.approx(expected)
+    assert coefficients(np.corrcoef(data.T[[1, 3, 0]])) == pytest.approx(expected)

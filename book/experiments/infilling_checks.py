@@ -1,6 +1,6 @@
 """The audit on planted errors, path models in simulation, other meta-analyses, and matching."""
 
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
@@ -76,12 +76,15 @@ def path_coverage(
     runs = list(product(DESIGNS, (False, True), range(repeats)))
     for (count, tau), gap, seed in tqdm(runs, "paths", disable=None):
         names, truth = _population(tables, rng)
-        findings = pd.concat(_study(names, truth, tau, rng).assign(study=k) for k in range(count))
-        if count > 1:  # all but the first study lack some of the variables
-            lacking = {(k, x) for k in range(1, count) for x in names if rng.random() < 0.2}
-            sides = [list(zip(findings["study"], findings[x], strict=True)) for x in ("x1", "x2")]
-            findings = findings[[not {a, b} & lacking for a, b in zip(*sides, strict=True)]]
-        findings = findings[~(gap & (findings["x1"] == names[0]) & (findings["x2"] == names[1]))]
+        found = []
+        for study in range(count):
+            # All but the first study lack some of the variables.
+            has = (rng.random(len(names)) > 0.2) | (study == 0)
+            r, n = _sample(truth, tau, rng)
+            pairs = combinations(np.flatnonzero(has), 2)
+            pairs = [pair for pair in pairs if not (gap and pair == (0, 1))]
+            found += [(names[i], names[j], r[i, j], n, study) for i, j in pairs]
+        findings = pd.DataFrame(found, columns=["x1", "x2", "r", "n", "study"])
         table = corrlib.infill(findings, model=model).repair()
         fit = table.regress(names[0], names[1:4], count=500, seed=seed)
         beta = np.linalg.solve(truth[1:4, 1:4], truth[1:4, 0])
@@ -105,13 +108,12 @@ def _population(tables: list[pd.DataFrame], rng: np.random.Generator) -> tuple[l
             return [keys[k] for k in chosen], part
 
 
-def _study(names: list, truth: np.ndarray, tau: float, rng: np.random.Generator) -> pd.DataFrame:
+def _sample(truth: np.ndarray, tau: float, rng: np.random.Generator) -> tuple[np.ndarray, int]:
     """The correlations of 60 to 400 simulated people, from a population that differs by `tau`."""
-    (i, j), own = np.triu_indices(len(names), 1), truth.copy()
+    (i, j), own = np.triu_indices(len(truth), 1), truth.copy()
     own[i, j] = own[j, i] = np.tanh(np.arctanh(truth[i, j]) + rng.normal(0, tau, len(i)))
     own, n = make_valid(own, 1 - np.eye(len(own)))[0], int(rng.integers(60, 400))
-    r = np.corrcoef(np.linalg.cholesky(own) @ rng.normal(size=(len(own), n)))
-    return pd.DataFrame({"x1": np.take(names, i), "x2": np.take(names, j), "r": r[i, j], "n": n})
+    return np.corrcoef(np.linalg.cholesky(own) @ rng.normal(size=(len(own), n))), n
 
 
 def matching_counts(corpus: pd.DataFrame, scored: pd.DataFrame) -> pd.DataFrame:

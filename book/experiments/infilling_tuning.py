@@ -24,7 +24,7 @@ TRUSTS = [(0, 0), (0.07, 0.07), (0.15, 0.07), (0.15, 0.15), (0.3, 0.07)]
 
 
 def training_tables() -> list[examples.Study]:
-    """Each training study, with priors from a Predictor that has not seen its half of the papers."""
+    """Each training study, with priors from a Predictor that has not seen its paper."""
     train = corrlib.split(corpus())[0]
     train = train.assign(fold=train["paper"].factorize()[0] % 2)
     models = [corrlib.Predictor(table_steps=0).fit(train[train["fold"] != k]) for k in (0, 1)]

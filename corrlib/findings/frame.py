@@ -64,6 +64,8 @@ def index_names(pairs: pd.DataFrame) -> tuple[list[str], np.ndarray, np.ndarray]
 def as_names(names: Iterable[str], source: str = "variables") -> list[str]:
     """Check a list of names, and return it as text in the same order."""
     listed = [names] if isinstance(names, str) else _take(names, MOST_LISTED, "names")
+    if all(map(_is_plain_name, listed)):  # as most are, and pandas takes a millisecond to say so
+        return listed
     column = pd.Series(listed, index=range(1, len(listed) + 1), name="the name", dtype=object)
     return _names(column, source).tolist()
 
@@ -157,6 +159,14 @@ def _require(frame: pd.DataFrame, columns: list[str], source: str) -> None:
                 f"{source} has {count or 'no'} column{'s' * (count > 1)} called {column}. "
                 f"It needs one each of {', '.join(columns)}, and has {list(frame.columns)!s:.200}."
             )
+
+
+def _is_plain_name(name: object) -> bool:
+    return (
+        type(name) is str
+        and name.isascii()
+        and 0 < len(name.strip()) <= len(name) <= MAX_NAME_LENGTH
+    )
 
 
 def _names(column: pd.Series, source: str) -> pd.Series:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,11 +61,20 @@ class Combined:
         measured[self.studies["i"], study] = measured[self.studies["j"], study] = True
         return measured
 
+    @cached_property
+    def squared_taus(self) -> np.ndarray:
+        """Each pooled pair's squared tau before it is cut off at 0, which would bias their mean."""
+        weight = 1 / self.studies["variance"].to_numpy()
+        pair = np.repeat(np.arange(len(self.pooled)), self.pooled["k"])
+        total, squares = np.bincount(pair, weight), np.bincount(pair, weight**2)
+        excess = self.pooled["q"] - (self.pooled["k"] - 1)
+        return (excess / (total - squares / total)).fillna(0).to_numpy()
+
     @property
     def tau(self) -> float:
         """The typical tau of the pairs that several studies report, and 0 if there are none."""
-        freedom = self.pooled["k"] - 1
-        return float((self.pooled["tau"] ** 2 * freedom).sum() / max(freedom.sum(), 1)) ** 0.5
+        freedom = self.pooled["k"].to_numpy() - 1
+        return float(max(self.squared_taus @ freedom / max(freedom.sum(), 1), 0)) ** 0.5
 
     def square(self, values: pd.Series | np.ndarray) -> np.ndarray:
         """One value for each pooled pair, as a symmetric array in which all else is missing."""
@@ -147,9 +157,9 @@ def extend_merge_file(path: Path, hints: pd.DataFrame) -> pd.DataFrame:
     ]
     if new or not path.exists():
         header = _read_rows(path)[0] if path.exists() else MERGE_COLUMNS
-        frame = pd.DataFrame(rows + new, dtype=object).reindex(columns=range(len(header)))
+        rows += [row + [""] * (len(header) - len(row)) for row in new]
         with atomic_path(path) as staged:
-            write_csv(frame.fillna("").set_axis(header, axis=1), staged)
+            write_csv(pd.DataFrame(rows, columns=header), staged)
     return hints.loc[[not actions.get(pair) for pair in pairs]].reset_index(drop=True)
 
 

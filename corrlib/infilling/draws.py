@@ -30,22 +30,26 @@ def draw(
         metaSEM's default model. A cell without a scale or an error stays exactly.
     """
     rng, root = np.random.default_rng(seed), np.linalg.cholesky(matrix)
-    studies = [] if errors is None else [rows for _, rows in errors.groupby("study")]
+    studies = []
+    if errors is not None:
+        columns = [errors[x].to_numpy() for x in ("i", "j", "sampling", "heterogeneity")]
+        studies = [[x[rows] for x in columns] for rows in errors.groupby("study").indices.values()]
     draws = np.empty((count, *matrix.shape))
-    for part in np.array_split(draws, 1 + draws.size // _CELLS_AT_ONCE):
+    for part in np.array_split(draws, min(count, 1 + draws.size // _CELLS_AT_ONCE)):
         # A variable that relates more strongly than predicted to one measure does so to similar
         # measures too. The covariance of a Wishart matrix has that pattern.
         noise = _wishart_noise(root, len(part), rng) / np.sqrt(1 + matrix**2)
         noise /= np.sqrt(rng.chisquare(DEGREES, (len(part), 1, 1)) / DEGREES)
         part[:] = np.triu(scale * noise)
-        for rows in studies:
-            part[:, rows["i"], rows["j"]] += _study_noise(matrix, rows, len(part), rng)
+        for i, j, sampling, heterogeneity in studies:
+            part[:, i, j] += sampling * _sampling_noise(matrix, i, j, len(part), rng)
+            part[:, i, j] += heterogeneity * rng.normal(size=(len(part), len(i)))
         noise = part + part.mT
         part[:] = np.where(noise == 0, matrix, np.tanh(fisher(matrix) + noise))
 
     variance = np.zeros_like(matrix)
-    for rows in studies:
-        variance[rows["i"], rows["j"]] += rows["sampling"] ** 2 + rows["heterogeneity"] ** 2
+    for i, j, sampling, heterogeneity in studies:
+        variance[i, j] += sampling**2 + heterogeneity**2
     give = np.sqrt(scale**2 + variance + variance.T)
     floor = min(FLOOR, smallest_eigenvalue(matrix))
     invalid = np.flatnonzero(np.linalg.eigvalsh(draws)[:, 0] < floor / 2)
@@ -68,14 +72,12 @@ def _wishart_noise(root: np.ndarray, count: int, rng: np.random.Generator) -> np
     return (noise + noise.mT) / np.sqrt(2)
 
 
-def _study_noise(
-    matrix: np.ndarray, rows: pd.DataFrame, count: int, rng: np.random.Generator
+def _sampling_noise(
+    matrix: np.ndarray, i: np.ndarray, j: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """One study's errors on z. Their correlations are those of Olkin and Siotani (1976)."""
-    used, places = np.unique(np.r_[rows["i"], rows["j"]], return_inverse=True)
+    """One sample's errors on z, with variance 1 and Olkin and Siotani's (1976) correlations."""
+    used, places = np.unique(np.r_[i, j], return_inverse=True)
     (i, j), own = places.reshape(2, -1), matrix[np.ix_(used, used)]
     noise, r = _wishart_noise(np.linalg.cholesky(own), count, rng), own[i, j]
-    # From covariances to correlations, and on to z, which leaves a variance of 1.
-    sampling = (noise[:, i, j] - r / 2 * (noise[:, i, i] + noise[:, j, j])) / (1 - r**2)
-    own_truth = rng.normal(size=sampling.shape)
-    return sampling * rows["sampling"].to_numpy() + own_truth * rows["heterogeneity"].to_numpy()
+    # From errors of covariances to those of correlations, and on to z.
+    return (noise[:, i, j] - r / 2 * (noise[:, i, i] + noise[:, j, j])) / (1 - r**2)

@@ -45,7 +45,7 @@ def fill(
     tau, typical_k = 0.0, 1.0
     if combined.mixed:
         freedom, typical_k = (pooled["k"] - 1).sum(), 1 / (1 / pooled["k"]).mean()
-        tau = float(_shrunk(combined.tau, freedom, network.between, STUDIES_BEHIND_USUAL_TAU))
+        tau = float(_shrunk(combined.tau**2, freedom, network.between, STUDIES_BEHIND_USUAL_TAU))
     measured = combined.measured.astype(np.float32)
     z, scale = network.predict(table, tau, typical_k, measured @ measured.T > 0)
     reach = scale * quantile(level)
@@ -71,11 +71,11 @@ def fill(
 
 def study_errors(combined: Combined, predicted: np.ndarray) -> pd.DataFrame:
     """What each study adds to the error of each cell: the `errors` of `draws.draw`."""
-    rows = combined.studies.merge(combined.pooled[["i", "j", "k", "tau"]], on=["i", "j"])
-    tau = rows["tau"].fillna(0)
-    weight = 1 / (rows["variance"] + tau**2)
-    weight /= weight.groupby([rows["i"], rows["j"]]).transform("sum")
-    tau = _shrunk(tau, rows["k"] - 1, combined.tau, STUDIES_BEHIND_OWN_TAU)
+    rows, k = combined.studies, combined.pooled["k"].to_numpy()
+    pair = np.repeat(np.arange(len(k)), k)
+    weight = 1 / (rows["variance"] + combined.squared_taus.clip(0)[pair])
+    weight /= np.bincount(pair, weight)[pair]
+    tau = _shrunk(combined.squared_taus, k - 1, combined.tau, STUDIES_BEHIND_OWN_TAU)[pair]
     sampling = weight * rows["variance"] ** 0.5
     errors = rows[["study", "i", "j"]].assign(sampling=sampling, heterogeneity=weight * tau)
     if combined.mixed or errors.empty:
@@ -130,13 +130,13 @@ def _check_table(table: Table, network: TableNetwork) -> tuple[np.ndarray, np.nd
     return np.where(lost, table.prior, np.tanh(z)), np.select([lost, sign, value], reasons, "")
 
 
-def _shrunk(tau: Any, freedom: Any, usual: float, worth: float) -> np.ndarray:
-    """A tau with these degrees of freedom, shrunk toward a prior that is worth `worth` more."""
-    return np.sqrt((freedom * tau**2 + worth * usual**2) / (freedom + worth))
+def _shrunk(squared: Any, freedom: Any, usual: float, worth: float) -> np.ndarray:
+    """Tau, from an estimate of its square and a prior worth `worth` degrees of freedom."""
+    return np.sqrt(np.maximum(freedom * squared + worth * usual**2, 0) / (freedom + worth))
 
 
 def _replication_scale(combined: Combined, n: np.ndarray, usual: float) -> np.ndarray:
     """How far, on z, a new study would fall from each reported or pooled value."""
     k, tau, total = (combined.square(combined.pooled[column]) for column in ("k", "tau", "n"))
-    tau = _shrunk(np.nan_to_num(tau), k - 1, usual, STUDIES_BEHIND_USUAL_TAU)
+    tau = _shrunk(np.nan_to_num(tau) ** 2, k - 1, usual, STUDIES_BEHIND_USUAL_TAU)
     return np.sqrt(new_study(tau, np.where(total > 0, total / k, n)) / k + new_study(tau, n))

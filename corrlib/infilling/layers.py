@@ -152,4 +152,4 @@ def train_weights(start: Weights, batches: Iterator[Batch], steps: int) -> Weigh
         rate, weight_decay=WEIGHT_DECAY, momentum=0.9, global_clipnorm=1
     )
     train(network, optimizer, loss, lambda _: batches, label="Training on tables", steps=steps)
-    return {name: ops.convert_to_numpy(values) for name, values in network.named.items()}
+    return {name: values.numpy() for name, values in network.named.items()}

@@ -199,7 +199,7 @@ def new_study(tau: ArrayLike, n: ArrayLike) -> np.ndarray:
 
 
 def _tau_needed(studies: list[Study]) -> np.ndarray:
-    """For each pair that two papers report, the squared tau that puts one in the other's interval."""
+    """For each pair in two papers, the squared tau that puts one in the other's interval."""
     needed = [np.empty(0)]
     for study, other, r in examples.neighbours(
         studies[:: 1 + len(studies) // MOST_COMPARED], studies

@@ -226,7 +226,8 @@ class InfilledTable:
         them. The others vary by their sampling error, which the cells of one study share, and by
         the heterogeneity that the studies show. With ``sampling=False`` they stay fixed.
         """
-        return self._draws(self._combined.shown, count, seed, sampling=sampling)
+        errors = self._errors(self._combined.shown) if sampling else None
+        return self._draws(self._combined.shown, count, seed, errors)
 
     def regress(
         self, outcome: str, predictors: Sequence[str], count: int = 2000, seed: int = 0
@@ -244,8 +245,10 @@ class InfilledTable:
         names = [self._spelled(name) for name in asked]
         if len(set(names)) < max(len(names), 2):
             raise CorrlibError("A regression needs an outcome and other, distinct predictors.")
-        drawn = draws.coefficients(self._draws(names, count, seed))
-        from_data = draws.coefficients(self._draws(names, count, seed, doubt=False))
+        errors = self._errors(names)
+        drawn = from_data = draws.coefficients(self._draws(names, count, seed, errors))
+        if self.predicted.loc[names, names].any(axis=None):
+            from_data = draws.coefficients(self._draws(names, count, seed, errors, doubt=False))
         low, high = np.quantile(drawn, [(1 - self.level) / 2, (1 + self.level) / 2], axis=0)
         variance = drawn.var(axis=0)
         return pd.DataFrame(
@@ -289,27 +292,39 @@ class InfilledTable:
                     return known
         raise CorrlibError(f'The table has no "{name}". It has {listed(self.matrix.index, 12)}.')
 
+    def _places(self, names: list[str]) -> np.ndarray:
+        return pd.Index(self._combined.names).get_indexer(pd.Index(names))
+
+    def _errors(self, names: list[str]) -> pd.DataFrame:
+        """`fill.study_errors` among these variables, numbered in their sorted order."""
+        used, errors = np.sort(self._places(names)), fill.study_errors(self._combined, self._gaps)
+        errors = errors[np.isin(errors["i"], used) & np.isin(errors["j"], used)]
+        sized = self._combined.studies.dropna(subset="n")["study"]
+        if len(unsized := errors["study"][~errors["study"].isin(sized)]):
+            warnings.warn(
+                f"No sample size is given for {listed(unsized)}, so n = {ASSUMED_N} was assumed. "
+                "Give n for standard errors that you can report.",
+                CorrlibWarning,
+                stacklevel=3,
+            )
+        return errors.assign(**{x: np.searchsorted(used, errors[x]) for x in ("i", "j")})
+
     def _draws(
-        self, names: list[str], count: int, seed: int, sampling: bool = True, doubt: bool = True
+        self,
+        names: list[str],
+        count: int,
+        seed: int,
+        errors: pd.DataFrame | None,
+        doubt: bool = True,
     ) -> np.ndarray:
         count = as_count(count, "count", 1, MOST_DRAWN_CELLS // len(names) ** 2)
-        places = pd.Index(self._combined.names).get_indexer(pd.Index(names))
-        used, back = np.unique(places, return_inverse=True)
+        used, back = np.unique(self._places(names), return_inverse=True)
         matrix, scale = (x[np.ix_(used, used)] for x in (self._filled.matrix, self._filled.scale))
         if validity.smallest_eigenvalue(matrix) < validity.SINGULAR:
             raise CorrlibError(
                 "No valid matrix holds these variables' reported cells. Correct them, or ask for "
                 "a repair first."
             )
-        errors = fill.study_errors(self._combined, self._gaps)
-        errors = errors[errors[["i", "j"]].isin(used).all(axis=1) & sampling]
-        sized = self._combined.studies.dropna(subset="n")["study"]
-        if doubt and len(unsized := errors["study"][~errors["study"].isin(sized)]):
-            note = f"No sample size is given for {listed(unsized)}, so n = {ASSUMED_N} was assumed."
-            warnings.warn(
-                f"{note} Give n for standard errors that you can report.", CorrlibWarning, 3
-            )
-        errors = errors.assign(**{x: np.searchsorted(used, errors[x]) for x in ("i", "j")})
         return draws.draw(matrix, scale * doubt, count, seed, errors)[:, back[:, None], back]
 
 

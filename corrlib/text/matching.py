@@ -217,10 +217,10 @@ def _with_synonyms(query: str, atlas: Atlas) -> dict[Words, int]:
     """The query's phrases, and those of the names that the atlas lists on one line with them."""
     phrases = dict(_gist(query, atlas).wholes)
     for phrase, sign in list(phrases.items()):
-        text = " ".join(phrase)
-        for synonym in atlas.synonyms(text):
-            if not _segments(synonym)[2]:
-                phrases.setdefault(_words(synonym), sign * atlas.read(text).sign)
+        for text in (" ".join(phrase), " ".join(phrase) + "s"):
+            for synonym in atlas.synonyms(text):
+                if not _segments(synonym)[2]:
+                    phrases.setdefault(_words(synonym), sign * atlas.read(text).sign)
     return phrases
 
 
