@@ -104,6 +104,31 @@ N = 212
 
 Note. N = 212. M and SD are used to represent mean and standard deviation.
 """,
+    "psych.txt": """> corr.test(survey)
+Call:corr.test(x = survey)
+Correlation matrix
+             Job autonomy Support
+Job autonomy         1.00    0.24
+Support              0.24    1.00
+Burnout             -0.06   -0.31
+             Burnout
+Job autonomy   -0.06
+Support        -0.31
+Burnout         1.00
+Sample Size
+[1] 212
+Probability values (Entries above the diagonal are adjusted for multiple tests.)
+             Job autonomy
+Job autonomy         0.00
+Support              0.00
+Burnout              0.38
+             Support Burnout
+Job autonomy       0    0.38
+Support            0    0.00
+Burnout            0    0.00
+
+ To see confidence intervals of the correlations, print with the short=FALSE option
+""",
     "spss_factor.tsv": "Correlation Matrix\n\t\tJob autonomy\tSupport\tBurnout\n"
     "Correlation\tJob autonomy\t1\t.24\t-.06\n\tSupport\t.24\t1\t-.31\n\tBurnout\t-.06\t-.31\t1\n"
     "Sig. (1-tailed)\tJob autonomy\t\t.01\t.2\n\tSupport\t.01\t\t.0\n\tBurnout\t.2\t.0\t\n"

@@ -21,12 +21,14 @@ OPTIONS = [
     *({"triangle": side} for side in ("lower", "upper", "both")),
     *({"covariance": answer} for answer in (True, False)),
     *({"rectangle": True}, {"divide_by": 100}, {"names": ["a", "b", "c"]}, {"n": 20}),
+    *({"raw": True}, {"pair": ("a", "b")}, {"pair": "a"}),
 ]
 CELLS = [
     *("", "", "", "1", "2", "3", "0", "0.", "-1", ".3", "-.2**", "(.8)", "1e999", "9" * 30, "24"),
     *("x1", "x2", "r", "n", "N", "M", "SD", "p", "NA", "—", "1. a", "2. b", "0. c", "a", "b", "ᵃ"),
     *("study", "paper", "year", "VariableName", "Pearson Correlation", "Variable", "Note. N = 1"),
     *("Note. Men (n = 9) below the diagonal", "Table 2", "٣", "²", '"', "a. x", "1a"),
+    *("rXM", "rXY", "id", "Total", "metric", "source", "predicted"),
 ]
 
 

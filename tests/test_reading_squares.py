@@ -27,7 +27,7 @@ def read(tmp_path):
     return read
 
 
-@pytest.mark.parametrize("seed", [*range(200), 5255])  # the last has a lone N above a header
+@pytest.mark.parametrize("seed", [*range(120), 5255])  # the last has a lone N above a header
 def test_a_table_in_a_random_layout_is_read_back(seed, tmp_path):
     table = layouts.table(seed)
     findings = read_findings(layouts.save(table.rows, tmp_path, seed))

@@ -24,10 +24,12 @@ from corrlib.reading.triangles import from_squares
 
 _REVERSED = r"(?i)[(\[](?:r|rev\.?|reflected)[)\]]|\breverse[d -]|_r$"
 # Titles of tables that have the shape of a table of correlations.
-_LOOKALIKES = (
-    r"(reproduced|anti-image|inverse of|residual|coefficient|implied) correlation|htmt"
+_DERIVED = (
+    r"(reproduced|anti-image|inverse of|residual|coefficient|implied) correlation"
     r"|correlations? of (fixed|coefficients|parameter)"
-    r"|^(?!.*correlat).*(regressi|loading|p.values|comparisons|post.hoc|distance|kappa|transform)"
+)
+_LOOKALIKES = (
+    r"^(?!.*correlat).*(regressi|loading|p.values|comparisons|post.hoc|distance|kappa|htmt)"
 )
 # What each option needs, for the error if no table has it.
 _NEEDS = {
@@ -204,9 +206,12 @@ def _read_grids(
             continue
         promised = says("correlat", title)
         try:
-            if options.sheet is None and says(_LOOKALIKES, title):
+            inside = " ".join(filter(None, grid.top.flat)) if grid.kind == "Table" else ""
+            if options.sheet is None and (
+                says(_LOOKALIKES, title) or says(_DERIVED, title + inside)
+            ):
                 promised = False
-                raise NoTable(f"{grid.where} is titled {title!r:.80}. {_to_choose(grid)}")
+                raise NoTable(f"{grid.where} holds other statistics than r. {_to_choose(grid)}")
             frame = _read_grid(log)
         except CorrlibError as error:
             nothing = isinstance(error, NoTable)

@@ -119,13 +119,18 @@ def find_blocks(log: Log) -> list[Block]:
     if not parts:
         raise NoTable
     blocks: list[Block] = []
+    skipping = False
     for part, caption in zip(parts, _captions(whole, cells, parts, remarks), strict=True):
         header = part.start - 1
         # A lone "N" above a header may also be the last row of the table before.
         title = "" if kinds[header - 1] else " ".join(filter(None, whole.text[header - 1]))
-        again = blocks and {*whole.text[header]} == {*whole.text[parts[0].start - 1]}
+        again = blocks and {*whole.text[header]} <= {*whole.text[: parts[0].stop].flat}
         if again and _NOT_R.fullmatch(title) and title not in cells.text[header]:
             log.note(f"The table under {title!r} holds no correlations, and was skipped.")
+            skipping = True
+        elif not cells.numeric[header - 1].any():  # or else the table before carries on
+            skipping = False
+        if skipping:
             continue
         headings = classify(_headings(cells[: part.stop], header, full[header], labels[part]))
         rows, caption = np.arange(part.start, part.stop), f"{grid.caption} {caption}"

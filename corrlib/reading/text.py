@@ -24,10 +24,10 @@ _MAX_PASTED = 2_000_000  # bytes. A longer file was written by a program, and is
 _STATA_RULE = re.compile(r" *-+\+-+\s*")
 _RULE = re.compile(r"\s*(─{5,}|[-=─ ]{20,})\s*")
 _COUNTING = re.compile(r"(^| )\(?1[.)]? +\(?2[.)]?( +\(?\d+[.)]?| +[^\W\d]\S*)*\s*$")
-# What R prints around a table: knitr's prefix, a command, a vector, a tibble's types, [,1].
-_R_CHATTER = re.compile(
-    r"(?m)^(?:##|#>)(?: |$)|^> .*|^ *\[\d+\] .*|^(?: +<\w+>)+ *$|\[,?\d+,?\](?= |$)"
-)
+_KNITTED = re.compile(r"(?m)^(?:##|#>)(?: |$)")
+_R_SIZE = re.compile(r"(?m)^[#> ]*Sample Size *\n[#> ]*\[1\] (\d+) *$")  # from psych's corr.test
+# What R prints around a table: a command, a vector, a tibble's types, [,1].
+_R_CHATTER = re.compile(r"(?m)^> .*|^ *\[\d+\] .*|^(?: +<\w+>)+ *$|\[,?\d+,?\](?= |$)")
 # One cell among spaces: an interval, "< .001", a number with its stars, or else a word.
 _TOKEN = r"[\[(][-−\d., ]+[\])]|(?:p )?[<=] [\d.,]+\S*|95% CI|\S+(?: +\*+(?!\S))?"
 _SPACED_NAME = re.compile(r"[^\W\d]\S*(?: [^\W\d]\S*)+(?= +-?\d*\.\d| +1\b|$)")
@@ -53,7 +53,8 @@ def read_text(data: bytes, where: str, separators: str = SEPARATORS) -> Grid:
     try:
         separator = _find_separator(_lines(data, 100), separators)
         if separator == " " and len(data) < _MAX_PASTED and count < MAX_SQUARE_ROWS:
-            printed = _R_CHATTER.sub("", "".join(_lines(data, MAX_SQUARE_ROWS)))
+            printed = _R_SIZE.sub(r"\nN = \1", "".join(_lines(data, MAX_SQUARE_ROWS)))
+            printed = _R_CHATTER.sub("", _KNITTED.sub("", printed))
             if rows := _pasted_rows(printed.splitlines()):
                 return grid_of_rows(rows, where, separator=" ")
         return make_grid(_columns(data, separator, count, where), where, separator=separator)
