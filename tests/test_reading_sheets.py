@@ -263,6 +263,26 @@ def test_no_command_s_predictions_come_back_as_findings(file, command):
         read_findings(file(printed))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "study,n,var,X,M / Lee,50,X,1,.3 / Lee,50,M,.3,1 / Roy,60,X,1,.4 / Roy,60,M,.4,1",
+        "team,,,X,M / Lee,X,Pearson Correlation,1,.3 / ,,N,50,50 / ,M,Pearson Correlation,.3,1 / "
+        ",,N,50,50 / Roy,X,Pearson Correlation,1,.4 / ,,N,60,60 / ,M,Pearson Correlation,.4,1",
+    ],
+)
+def test_groups_under_one_header_are_studies(file, text):
+    assert rows(read_findings(file(text)), "study r n") == [
+        ["t, Lee", 0.3, 50],
+        ["t, Roy", 0.4, 60],
+    ]
+
+
+def test_a_code_for_missing_in_a_wide_sheet_stops(file):
+    with pytest.raises(CorrlibError, match="row 2: r is -99"):
+        read_findings(file("N,r12,r13,r23 / 50,.3,-99,.1 / 60,.4,-99,.2 / 70,.4,.2,.2"))
+
+
 def test_years_are_not_numbering(file):
     assert read_names(file("2018 sales / 2019 sales")) == ["2018 sales", "2019 sales"]
 

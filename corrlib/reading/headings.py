@@ -114,8 +114,7 @@ def find_header(log: Log, needs_r: bool = True) -> Header | None:
         size = np.abs(below.value)
         worded = below.word.sum(axis=0) * 2 > below.filled.sum(axis=0)
         fractions = ((size > 0) & (size < 1)).sum(axis=0) * 3 > below.filled.sum(axis=0)
-        like_r = (size < 1).sum(axis=0) * 2 > below.numeric.sum(axis=0)
-        like_r &= ((size > 0) & (size < 1)).any(axis=0)  # and not answers coded 0 or 1
+        like_r = ((size > 0) & (size < 1)).any(axis=0) & ~worded
         if any(fractions[roles[role]] for role in roles.keys() & {"x1", "x2"}):
             continue  # a square table whose variables are called x1, x2, ...
         free = [c for c in np.flatnonzero(worded).tolist() if c not in roles.values()]

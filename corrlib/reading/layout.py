@@ -93,6 +93,7 @@ class Block:
     marks: Sequence[str]  # each row's number, or ""
     kinds: Sequence[str]  # the statistic in each row, where a column names it (SPSS, jamovi)
     caption: str
+    group: str = ""  # of one of several tables under the same header
 
 
 def find_blocks(log: Log) -> list[Block]:
@@ -134,14 +135,31 @@ def find_blocks(log: Log) -> list[Block]:
             continue
         headings = classify(_headings(cells[: part.stop], header, full[header], labels[part]))
         rows, caption = np.arange(part.start, part.stop), f"{grid.caption} {caption}"
-        blocks.append(
-            Block(headings, cells[part], rows, labels[part], marks[part], kinds[part], caption)
-        )
+        block = Block(headings, cells[part], rows, labels[part], marks[part], kinds[part], caption)
+        blocks += _by_group(block, label)
     return blocks
 
 
+def _by_group(block: Block, label: int) -> list[Block]:
+    """Divide a block where its labels start again beside a new group, as in SPSS's split file."""
+    first = next(filter(None, block.labels), "")
+    rows = enumerate(zip(block.labels, block.kinds, strict=True))
+    starts = [at for at, (name, kind) in rows if name == first and kind in ("", "r")]
+    beside = block.body.text[starts]
+    column = next((c for c in range(label) if len({*beside[:, c]} - {""}) == len(starts)), None)
+    controlled = says("control variables", block.caption)  # one sample's partial correlations
+    if len(starts) < 2 or column is None or first not in block.header.text or controlled:
+        return [block]
+    body, header = block.body.without(np.s_[:, column]), block.header.without(column)
+    places, labels, marks, kinds = block.rows, block.labels, block.marks, block.kinds
+    return [
+        Block(header, body[x], places[x], labels[x], marks[x], kinds[x], block.caption, group)
+        for x, group in zip(map(slice, starts, [*starts[1:], None]), beside[:, column], strict=True)
+    ]
+
+
 def _label_column(cells: Cells) -> int | None:
-    """The first column that is about as rich in distinct words as any."""
+    """As a rule, the first column that is about as rich in distinct words as any."""
     # A row with one cell may be a title, unless it is numbered.
     numbered = each(re.compile(r"\(?1[.)]? \w").match, cells.text, bool).any(axis=1)
     shared, scores = cells[(cells.filled.sum(axis=1) > 1) | numbered], []
@@ -153,7 +171,11 @@ def _label_column(cells: Cells) -> int | None:
         mirrored = list(across.text) == list(cells.text[1:, 0]) and not _is_count(across.text)
         return 0 if mirrored and (np.abs(across.value) > 1).all() else None
     first = next(c for c, score in enumerate(scores) if score >= 0.6 * best)
-    return first + _is_section_column(cells[:, first:])
+    first += _is_section_column(cells[:, first:])
+    # A column of studies or groups may be richer, but it is the labels that repeat the header.
+    top = shared.text[0, shared.word[0]]
+    repeats = [len({*column} & {*top}) for column in shared.text[1:].T]
+    return int(np.argmax(repeats)) if max(repeats) > 1 and not repeats[first] else first
 
 
 def _is_section_column(cells: Cells) -> bool:

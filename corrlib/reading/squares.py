@@ -29,6 +29,7 @@ class Square:
     rows: np.ndarray  # each variable's row in the grid
     has_column: np.ndarray
     caption: Caption
+    group: str
 
     @cached_property
     def values(self) -> np.ndarray:
@@ -128,7 +129,8 @@ def _assemble(panels: list[Panel], log: Log) -> Square:
         frozen(array)
     caption = cells.parse_caption(" ".join(dict.fromkeys(x.block.caption for x in panels)))
     i, j = np.triu_indices(count, 1)
-    return Square(names, i, j, text, descriptives, rows, names.isin(in_columns), caption)
+    has_column, group = names.isin(in_columns), panels[0].block.group
+    return Square(names, i, j, text, descriptives, rows, has_column, caption, group)
 
 
 def check_rows(square: Square, log: Log) -> None:

@@ -48,7 +48,8 @@ def from_squares(squares: list[Square], log: Log) -> pd.DataFrame:
         if square.caption.unusual:
             log.warn(f"These are {square.caption.unusual} correlations.")
         for sample in _find_samples(square, log):
-            part = ", ".join(filter(None, [f"table {place}" * (len(squares) > 1), sample.label]))
+            table = square.group or f"table {place}" * (len(squares) > 1)
+            part = ", ".join(filter(None, [table, sample.label]))
             frames.append(_findings(square, sample, log).assign(part=part))
     return pd.concat(frames)
 
