@@ -19,6 +19,11 @@ from experiments.predictor import DEVELOPMENT, other_findings
 GROUPS = {"female": r"male|women|men\b", "minority": r"white|black|minority|african|hispanic|caucas"}
 
 
+def count_names() -> int:
+    """How many names were listed by field, synonyms included."""
+    return len(_by_name(read_general(Landmarks.read())))
+
+
 def agreement() -> pd.DataFrame:
     """The cosine of each name's description with a second one, written without sight of it."""
     landmarks = Landmarks.read()
