@@ -116,3 +116,15 @@ def test_text_in_a_csv_cannot_become_a_formula():
     file = io.BytesIO()
     write_csv(pd.DataFrame({"=x": ["=1+1", "@a", "HR-"], "r": [-0.5, 0.1, 0.2]}), file)
     assert file.getvalue() == b"'=x,r\n'=1+1,-0.5\n'@a,0.1\nHR-,0.2\n"
+
+
+@given(st.lists(st.text('ab ,"\n=-é', min_size=1), min_size=1, max_size=5), st.booleans())
+def test_csv_is_what_pandas_writes_but_for_formulas(names, index):
+    frame = pd.DataFrame(
+        {"name": names, "r": -0.25, "n": 200.0, "k": -3, "gap": np.nan, "ok": True}
+    )
+    written = io.BytesIO()
+    write_csv(frame, written, index=index)
+    guarded = [f"'{name}" if name.lstrip()[:1] in ("=", "-") else name for name in names]
+    expected = frame.assign(name=guarded).to_csv(index=index, lineterminator="\n")
+    assert written.getvalue().decode() == expected

@@ -97,7 +97,7 @@ def test_a_larger_sample_narrows_the_interval_only_down_to_the_doubt(model):
 
 def test_unfamiliar_names_are_marked(model):
     names = ["job satisfaction", "Factor 2", "asdf qwer", "boiling point of ethanol", "123", "工作"]
-    names += ["shoe size", "Arbeitszufriedenheit", "rainfall"]
+    names += ["favourite colour", "Arbeitszufriedenheit", "rainfall"]
     result = model.predict([(name, "turnover intention") for name in names])
     assert result.familiar.tolist() == [True] + [False] * 8
 

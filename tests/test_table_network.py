@@ -128,7 +128,10 @@ def test_saving_and_loading_changes_nothing(tiny_model, tmp_path):
     tiny_model.tables.save(tmp_path)
     table = random_table(7)
     assert np.array_equal(
-        TableNetwork.load(tmp_path).predict(table, 0.1), tiny_model.tables.predict(table, 0.1)
+        TableNetwork.from_files(
+            {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+        ).predict(table, 0.1),
+        tiny_model.tables.predict(table, 0.1),
     )
 
 

@@ -103,3 +103,8 @@ def test_a_damaged_encoder_file_that_cannot_be_fetched_again_is_explained(tmp_pa
     with pytest.raises(encoder.CorrlibError, match=r"Could not download the sentence.*SOCKS proxy"):
         encoder.fetch("tokenizer.json")
     assert calls == [True]
+
+
+@pytest.mark.parametrize("name", ["no " * 300 + "pay", "less " * 90 + "pay" + " deficit" * 60])
+def test_a_name_of_nothing_but_markers_is_read(name):
+    assert read_name(name).text

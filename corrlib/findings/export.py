@@ -1,31 +1,44 @@
-"""Frames written as CSV in which a user's text stays text."""
+"""Frames written as CSV in which a user's text stays text.
 
+Arrow spells the cells and joins them, several times faster than ``DataFrame.to_csv``.
+"""
+
+from contextlib import nullcontext
 from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe comes first.
 _FORMULA = r"^(\s*[=+\-@])"
+_BLOCK = 100_000
 
 
 def write_csv(frame: pd.DataFrame, target: Path | IO[bytes], *, index: bool = False) -> None:
     """Write UTF-8 CSV, with an apostrophe before any text that a spreadsheet would evaluate."""
-    guarded = frame.apply(_guard).apply(_spell) if len(frame) else frame.copy()
-    guarded.columns, guarded.index = _guard(frame.columns), _guard(frame.index)
-    guarded.to_csv(target, index=index, lineterminator="\n")
+    if index:
+        frame = frame.reset_index(names=frame.index.name or "", allow_duplicates=True)
+    with target.open("wb") if isinstance(target, Path) else nullcontext(target) as file:
+        file.write(",".join(_spell(frame.columns.to_series()).to_pylist()).encode() + b"\n")
+        for start in range(0, len(frame), _BLOCK):
+            cells = [_spell(column) for _, column in frame.iloc[start : start + _BLOCK].items()]
+            lines = pc.binary_join_element_wise(*cells, ",").to_pylist()
+            file.write("\n".join(lines).encode() + b"\n")
 
 
-def _guard(values: Any) -> Any:
-    if values.dtype.kind != "O" or pd.api.types.infer_dtype(values) not in ("string", "mixed"):
-        return values
-    return values.astype(str).str.replace(_FORMULA, r"'\1", regex=True)
-
-
-def _spell(column: pd.Series) -> pd.Series:
-    """Decimals as text, with every digit. Arrow does this faster than pandas."""
-    if column.dtype != "float64":
-        return column
-    text = pd.Series(pa.array(column).cast("string"), column.index, dtype="str")
-    return text.str.replace(r"^(-?\d+)$", r"\1.0", regex=True)
+def _spell(column: pd.Series) -> Any:
+    """A column as the text of its cells. Decimals keep every digit."""
+    if column.dtype.kind == "f":
+        numbers = pa.array(column.to_numpy(na_value=float("nan")), from_pandas=True)
+        text = numbers.cast("string")
+        whole = pc.and_(pc.equal(pc.floor(numbers), numbers), pc.less(pc.abs(numbers), 1e9))
+        return pc.if_else(whole, pc.binary_join_element_wise(text, ".0", ""), text).fill_null("")
+    codes, distinct = column.factorize()  # each distinct value is spelled once
+    text = pa.array(list(map(str, distinct)), pa.string())
+    is_text = pa.array([isinstance(value, str) for value in distinct], pa.bool_())
+    text = pc.if_else(is_text, pc.replace_substring_regex(text, _FORMULA, r"'\1"), text)
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    text = pc.if_else(pc.match_substring_regex(text, '[",\n\r]'), quoted, text)
+    return text.take(pa.array(codes, mask=codes < 0)).fill_null("")

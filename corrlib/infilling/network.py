@@ -4,6 +4,7 @@ It corrects a closed-form `guess` and says how sure it is. It learns on publishe
 hidden (`examples`), and its intervals are set on papers that it was not trained on.
 """
 
+import io
 import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
@@ -156,14 +157,14 @@ class TableNetwork:
         (folder / "tables.json").write_text(json.dumps(settings) + "\n")
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        """Read what `save` wrote."""
-        settings = json.loads((folder / "tables.json").read_text())
+    def from_files(cls, files: dict[str, bytes]) -> Self:
+        """Read the contents of the files that `save` wrote."""
+        settings = json.loads(files["tables.json"])
         tuning = Tuning(**settings.pop("tuning", {}))
         settings.pop("across", None)  # which only format 1 has
-        if (folder / "tables.onnx").exists():
-            return cls(Graph((folder / "tables.onnx").read_bytes()), tuning, **settings)
-        with np.load(folder / "tables.npz") as weights:
+        if "tables.onnx" in files:
+            return cls(Graph(files["tables.onnx"]), tuning, **settings)
+        with np.load(io.BytesIO(files["tables.npz"])) as weights:
             return cls(dict(weights), tuning, **settings)
 
     def _forward(self, table: Table, stray: float) -> tuple[np.ndarray, np.ndarray]:

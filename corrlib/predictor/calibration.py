@@ -51,7 +51,7 @@ class Calibration:
 
     stretch: float
     shift: float
-    """The slope and intercept of reported on predicted r, which are applied to the committee's z."""
+    """The slope and intercept of reported on predicted r, applied to the committee's z."""
     doubt: list[float]
     """Coefficients of the log of the doubt, one for each of `_signs_of_doubt`."""
     common: float

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from corrlib.findings.fisher import t_reach
 from corrlib.findings.frame import paper_ids
 from corrlib.predictor.calibration import POOLED, Answers, Calibration, pool_papers
 from corrlib.predictor.clues import Marked
@@ -34,6 +35,11 @@ class Estimator:
     committee: Committee
     earlier: dict[str, np.ndarray]
     calibration: Calibration
+    reach_90: float | None = None
+
+    def reach(self, level: float) -> float:
+        """See `t_reach`. The usual one is stored, because SciPy is slow to import."""
+        return self.reach_90 if level == 0.9 and self.reach_90 else t_reach(level, self.degrees)
 
     @property
     def degrees(self) -> float:
@@ -45,7 +51,7 @@ class Estimator:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"calibration": asdict(self.calibration)}
+        return {"calibration": asdict(self.calibration), "reach_90": t_reach(0.9, self.degrees)}
 
     @property
     def files(self) -> dict[str, bytes]:
@@ -66,7 +72,8 @@ class Estimator:
         )
         own = {name[6:]: content for name, content in files.items() if name.startswith("atlas/")}
         atlas = Atlas(own, dict(zip(yours["names"].tolist(), yours["weights"], strict=True)))
-        return cls(atlas, Committee(committee), earlier, Calibration(**settings["calibration"]))
+        calibration = Calibration(**settings["calibration"])
+        return cls(atlas, Committee(committee), earlier, calibration, settings["reach_90"])
 
     def read(self, name: str) -> Reading:
         return self.atlas.read(name)

@@ -151,6 +151,8 @@ def _lines_of_file(path: str | Path) -> list[tuple[str, str, str]]:
     lines: list[tuple[str, str, str]] = []
     columns: list[int] = []
     for number, row in enumerate(read_rows(path), start=1):
+        if any("|" in cell for cell in row):  # a bar comes before the commas that split the line
+            row = [cell.strip() for cell in ", ".join(row).split("|")]
         where, headings = f"{Path(path).name}, line {number}", [cell.casefold() for cell in row]
         if not lines and {"name", "description"} <= set(headings):
             columns = [headings.index("name"), headings.index("description")]

@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from corrlib.errors import NOT_TRAINED, CorrlibError, as_count, check_share
-from corrlib.findings.fisher import new_study_scale, t_reach
+from corrlib.findings.fisher import new_study_scale
 from corrlib.findings.frame import (
     MOST_PAIRS,
     Pairs,
@@ -298,10 +297,7 @@ class Predictor:
         if isinstance(self._tables, dict):  # its files, which predicting has no need to open
             from corrlib.infilling.network import TableNetwork
 
-            with TemporaryDirectory() as folder:
-                for name, content in self._tables.items():
-                    Path(folder, name).write_bytes(content)
-                self._tables = TableNetwork.load(Path(folder))
+            self._tables = TableNetwork.from_files(self._tables)
         return self._tables
 
     def save(self, folder: str | Path) -> None:
@@ -341,7 +337,7 @@ class Predictor:
     def _bounds(self, answers: Answers, sign: Any, n: np.ndarray, level: float) -> Answers:
         z, centre = sign * answers["z"], sign * answers.get("centre", answers["z"])
         n = np.nan_to_num(n, nan=self._estimator.typical_n)
-        reach = t_reach(level, self.degrees) * new_study_scale(answers["z_sd"], n, self.degrees)
+        reach = self._estimator.reach(level) * new_study_scale(answers["z_sd"], n, self.degrees)
         low, high = np.minimum(z, centre - reach), np.maximum(z, centre + reach)
         return {"r": np.tanh(z), "low": np.tanh(low), "high": np.tanh(high)}
 

@@ -17,7 +17,7 @@ import pandas as pd
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from corrlib.findings.fisher import fisher
+from corrlib.findings.fisher import fisher, t_reach
 from corrlib.findings.frame import name_key
 from corrlib.text.encoder import WIDTH, Graph, encode, tokenize
 
@@ -72,6 +72,9 @@ class FormatOneEstimator:
         self._describer = dict(np.load(io.BytesIO(files["describer.npz"])))
         known = np.load(io.BytesIO(files["familiarity.npz"]))
         self._mentions = _unit(np.repeat(known["known"], known["papers"], axis=0))
+
+    def reach(self, level: float) -> float:
+        return t_reach(level, self.degrees)
 
     def read(self, name: str) -> tuple[str, int]:
         return read_name(name)

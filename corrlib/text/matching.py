@@ -16,8 +16,7 @@ import numpy as np
 import pandas as pd
 
 from corrlib.findings.frame import name_key
-from corrlib.text.atlas import Atlas, load_atlas
-from corrlib.text.atlas.patterns import spelling_key, tidy
+from corrlib.text.atlas import Atlas, load_atlas, spelling_key, tidy
 
 Words = tuple[str, ...]
 

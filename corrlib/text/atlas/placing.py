@@ -1,8 +1,7 @@
-"""From any name to its place in the atlas."""
+"""From any name to its vector: its description if it is listed, or else the encoder's estimate."""
 
 import io
 import json
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -12,9 +11,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from corrlib.errors import CorrlibError
-from corrlib.findings.frame import as_names, name_key
+from corrlib.findings.frame import as_names
 from corrlib.text.atlas import patterns
 from corrlib.text.atlas.descriptions import Landmarks, cap
+from corrlib.text.atlas.names import NameReader, Reading
 from corrlib.text.encoder import TunedEncoder
 
 SHIPPED = Path(__file__).parents[2] / "shipped"
@@ -24,23 +24,7 @@ FAMILIAR = 0.6
 
 # These were chosen on lines of the atlas that the encoder had not seen.
 _NEIGHBOURS, _NEIGHBOURS_SHARE, _SHARPNESS, _DEFINITE = 8, 0.3, 20, 0.5
-_REMEMBERED = 300_000
-_SEXES = {r"m|males?|m[ae]n|boys?": -1, r"f|w|females?|wom[ae]n|girls?": 1}
-_AMOUNTS = {
-    r"(?:no|not|none|never|rarely|seldom|little|low|lowest|least|false|.*disagree)\b.*": -1,
-    r"(?:yes|high|highest|always|often|much|most|a lot|true|.*agree)\b.*|very|extremely": 1,
-}
-_VERDICTS = {r"poor|bad|worst|worse|terrible|bottom": -1, r"excellent|good|best|better|top": 1}
-_INTENSIFIER = re.compile(r"^(?:very|extremely|highly|completely|totally|almost|strongly) ")
-# A label and a variable whose vectors are at a smaller cosine than this are about different things.
-_RELATED = 0.25
-
-
-class Reading(NamedTuple):
-    """The plain `text` of what a name measures, and a `sign` of -1 if it is scored in reverse."""
-
-    text: str
-    sign: int
+_REMEMBERED = 60_000
 
 
 class Placed(NamedTuple):
@@ -121,6 +105,14 @@ class Atlas:
         return replace(self, yours=yours)
 
     @cached_property
+    def reader(self) -> NameReader:
+        return NameReader(
+            self._names,
+            tokenize=lambda words: self._encoder.tokenize(words),
+            vectors=lambda names: self.place(names).vector,
+        )
+
+    @cached_property
     def landmarks(self) -> Landmarks:
         return Landmarks(self._names["landmarks"], self._places["correlations"])
 
@@ -141,7 +133,7 @@ class Atlas:
 
     def synonyms(self, name: str) -> list[str]:
         """All names on this one's line of the atlas, the usual one first, if it is listed."""
-        row = self._row(self.read(name).text)
+        row = self.reader.row(self.read(name).text)
         return [] if row is None else self._names["lines"][row].split("|")
 
     def usual(self, name: str) -> str | None:
@@ -150,11 +142,7 @@ class Atlas:
 
     def read(self, name: str) -> Reading:
         """What a name says once its coding, reversal, abbreviations and slips are resolved."""
-        if name not in self._readings:
-            if len(self._readings) > _REMEMBERED:
-                self._readings.clear()
-            self._readings[name] = self._read(patterns.tidy(name_key(name)))
-        return self._readings[name]
+        return self.reader.read(name)
 
     def place(self, names: Iterable[str]) -> Placed:
         """Read names, and find each one's description or have the encoder estimate it."""
@@ -165,7 +153,7 @@ class Atlas:
 
     def place_texts(self, texts: Sequence[str]) -> Placed:
         """`place`, for texts that have been read already."""
-        rows = np.array([self._timeless_row(text) for text in texts], int)
+        rows = np.array([self.reader.timeless_row(text) for text in texts], int)
         vector, meaning = self._vectors(rows), self._meanings(rows)
         familiarity = self._places["familiarity"][rows]
         source = np.where(rows < 0, "encoder", "atlas")
@@ -186,7 +174,7 @@ class Atlas:
             text = placed.text[place]
             written = self._yours(text)
             if written is None:
-                written = self._places["weights"][self._timeless_row(text)] / 100
+                written = self._places["weights"][self.reader.timeless_row(text)] / 100
             weights[place] = placed.sign[place] * written
         return weights
 
@@ -200,116 +188,18 @@ class Atlas:
             for near, text in zip(names, placed.text, strict=True)
         ]
 
-    def _read(self, text: str) -> Reading:
-        if listed := self._look_up(text):
-            return listed
-        return self.read_by_pattern(text)
-
-    def read_by_pattern(self, text: str) -> Reading:
-        """Read a tidy text as if the atlas did not list it whole."""
-        stem, levels = patterns.split_coding(text)
-        if levels:
-            return self._read_coding(stem, levels)
-        for rest, marker in patterns.without_markers(text, tuple(self._names["fixed"])):
-            plain = self._read(rest)
-            if marker.sure or self._timeless_row(plain.text) >= 0:
-                return Reading(plain.text, plain.sign * marker.sign)
-        stem, occasion = patterns.split_occasion(text)
-        if occasion:
-            plain = self._read(stem)
-            return Reading(f"{plain.text} (time {occasion})", plain.sign)
-        spelled = self._spell_out(text.replace("_", " ").strip() or text)
-        if spelled != text and (listed := self._look_up(spelled)):
-            return listed
-        # "Job dissatisfaction" is "job satisfaction" in reverse.
-        for word in re.findall(r"[\w-]+", spelled):
-            positive = self._names["negations"].get(word)
-            if positive and (listed := self._look_up(spelled.replace(word, positive))):
-                return Reading(listed.text, -listed.sign)
-        return Reading(spelled, 1)
-
-    def _read_coding(self, stem: str, levels: dict[int, str]) -> Reading:
-        """Read a variable by the label of its highest code: "sex (1 = male, 2 = female)"."""
-        labels = [_INTENSIFIER.sub("", levels[code]) for code in sorted(levels)]
-        # In "1 = male, 2 = female, 3 = other", the two large groups decide the direction.
-        labels = [label for label in labels if _direction(label, _SEXES)] or labels
-        top, bottom = labels[-1], labels[0]
-        # A lone "male = 0" names the bottom of the scale; a lone "male = 1", its top.
-        sign = -1 if len(levels) == 1 and max(levels) <= 0 else 1
-        if direction := _direction(top, _SEXES):
-            stem = re.sub(r"\b(?:sex|gender|female|male)\b", "", stem) + " female"
-        elif not stem:
-            stem, direction = top, 1
-        elif not (direction := _direction(top, _AMOUNTS)):
-            direction = self._direction_of_label(stem, top, bottom)
-        plain = self._read(" ".join(stem.split()) if direction else f"{stem}: {top}")
-        return Reading(plain.text, plain.sign * sign * (direction or 1))
-
-    def _direction_of_label(self, stem: str, top: str, bottom: str) -> int:
-        """1 if the top label is much of the variable, -1 if it is little, and 0 if neither."""
-        verdict = _direction(top, _VERDICTS)
-        labels = ["life satisfaction"] if verdict else [top, bottom]
-        variable, *ends = self.place([stem, *(label or stem for label in labels)]).vector
-        towards = verdict * ends[0] if verdict else ends[0] - ends[1] * (top != bottom)
-        cosine = variable @ towards / (np.linalg.norm(variable) * np.linalg.norm(towards) + 1e-9)
-        return int(np.sign(cosine)) if verdict or abs(cosine) >= _RELATED else 0
-
-    def _spell_out(self, text: str) -> str:
-        """A text with its abbreviations written in full, and its typing slips mended."""
-
-        def expand(found: re.Match[str]) -> str:
-            full = self._names["abbreviations"][found["short"]]
-            if not found["bracket"]:
-                return full
-            return "" if full.split()[0] in text else f"({full})"  # it repeats the words before it
-
-        expanded = " ".join(self._abbreviation.sub(expand, text).split())
-        return re.sub(r"[a-z]{6,}", lambda word: self._respell(word[0]), expanded)
-
-    def _respell(self, word: str) -> str:
-        """The atlas's word one slip away, for a word that neither it nor the encoder knows."""
-        if self._knows(word) or len(self._encoder.tokenize([word])[0]) == 3:
-            return word
-        from rapidfuzz import distance, process
-
-        # Slips keep the first letter: "asocial" is no misspelling of "social".
-        known = self._names["words"].get(word[0], "").split()
-        near = process.extractOne(word, known, scorer=distance.OSA.distance, score_cutoff=1)
-        return near[0] if near else word
-
-    def _look_up(self, text: str) -> Reading | None:
-        """The usual name of a listed text, in the singular or plural."""
-        key = patterns.spelling_key(text)
-        plural = [key.removesuffix("s"), f"{key}s"] if len(key) > 5 else []
-        for form in (key, *plural):
-            for table, sign in (("opposites", -1), ("rows", 1)):
-                if (row := self._names[table].get(form)) is not None:
-                    return Reading(self._names["lines"][row].partition("|")[0], sign)
-        return None
-
-    def _row(self, text: str) -> int | None:
-        return self._names["rows"].get(patterns.spelling_key(text))
-
     def estimate(self, texts: Sequence[str]) -> list[np.ndarray]:
-        """The vector, meaning and familiarity that the encoder gives texts, each worked out once."""
+        """The vector, meaning and familiarity that the encoder gives each text."""
         known = self._estimates
-        if len(known) > _REMEMBERED // 5:
+        if len(known) > _REMEMBERED:
             known.clear()
         if fresh := [text for text in dict.fromkeys(texts) if text not in known]:
             known.update(zip(fresh, zip(*self._estimate(fresh), strict=True), strict=True))
         return [np.array(part) for part in zip(*map(known.__getitem__, texts), strict=True)]
 
-    def _timeless_row(self, text: str) -> int:
-        """A text's line, or -1. An occasion does not change what is measured."""
-        rows = map(self._row, (patterns.split_occasion(text)[0], text))
-        return next((row for row in rows if row is not None), -1)
-
     def _yours(self, text: str) -> np.ndarray | None:
         keys = map(patterns.spelling_key, (text, patterns.split_occasion(text)[0]))
         return next((self.yours[key] for key in keys if key in self.yours), None)
-
-    def _knows(self, word: str) -> bool:
-        return word in self._words or word.removesuffix("s") in self._words
 
     def _estimate(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The vector, meaning and familiarity of unlisted texts."""
@@ -323,21 +213,9 @@ class Atlas:
         along = abs(np.einsum("nkd,nd->nk", _unit(near), _unit(vector)))
         definite = np.minimum(np.linalg.norm(vector, axis=1) / _DEFINITE, 1)
         familiarity = (likeness[:, 0] * (say * along).sum(axis=1) * definite).clip(0.01, 0.99)
-        familiarity *= [self._is_english(text) for text in texts]
+        familiarity *= [self.reader.is_english(text) for text in texts]
         vector += _NEIGHBOURS_SHARE * (np.einsum("nk,nkd->nd", say, near) - vector)
         return cap(vector), meaning, familiarity
-
-    def _is_english(self, text: str) -> bool:
-        """Whether a text says something, mostly in words that the atlas or the encoder knows."""
-        words = re.findall(r"[^\W\d_]{2,}", text)
-        if patterns.is_bare_label(text) or not words:
-            return False
-        tokens = self._encoder.tokenize(words)
-        known = [
-            word.isascii() and (self._knows(word) or len(ids) == 3)
-            for word, ids in zip(words, tokens, strict=True)
-        ]
-        return np.average(known, weights=[len(word) for word in words]) >= 0.5
 
     def _neighbours(self, meaning: np.ndarray, count: int, among: int) -> tuple[np.ndarray, ...]:
         """The `count` of the first `among` lines with the closest meanings, and their cosines."""
@@ -375,21 +253,7 @@ class Atlas:
         return TunedEncoder(*(self.files[name] for name in FILES[2:]))
 
     @cached_property
-    def _words(self) -> frozenset[str]:
-        return frozenset(" ".join(self._names["words"].values()).split())
-
-    @cached_property
-    def _abbreviation(self) -> re.Pattern[str]:
-        shorts = sorted(self._names["abbreviations"], key=len, reverse=True)
-        short = rf"(?<![\w&])(?P<short>{'|'.join(map(re.escape, shorts))})(?![\w&]|\.? affect\b)"
-        return re.compile(rf"(?P<bracket>\()?{short}(?(bracket)\))")
-
-    @cached_property
     def _estimates(self) -> dict[str, tuple[np.ndarray, ...]]:
-        return {}
-
-    @cached_property
-    def _readings(self) -> dict[str, Reading]:
         return {}
 
 
@@ -397,10 +261,6 @@ class Atlas:
 def load_atlas() -> Atlas:
     """The atlas of the shipped model."""
     return Atlas.load(SHIPPED / "atlas")
-
-
-def _direction(label: str, words: dict[str, int]) -> int:
-    return next((sign for pattern, sign in words.items() if re.fullmatch(pattern, label)), 0)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

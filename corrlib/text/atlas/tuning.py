@@ -49,7 +49,10 @@ def tune(checkpoints: Path, epochs: int = EPOCHS, entries: list[Entry] | None = 
 
     vectors = landmarks.to_vectors(np.array([line.weights for line in lines]))
     taught = [
-        (name, row) for row, line in enumerate(lines) if not held_out(line.names[0]) for name in line.names
+        (name, row)
+        for row, line in enumerate(lines)
+        if not held_out(line.names[0])
+        for name in line.names
     ]
     targets = np.hstack([vectors, MEANING_WEIGHT**0.5 * meanings])[[row for _, row in taught]]
     network = _build(published, targets.shape[1])
@@ -238,7 +241,7 @@ def _leave_to_patterns(atlas: Atlas) -> bytes:
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
     moved: dict[int, tuple[int, int]] = {}
     for row, name in enumerate(usual):
-        text, sign = atlas.read_by_pattern(name)
+        text, sign = atlas.reader.read_by_pattern(name)
         stem, occasion = patterns.split_occasion(text)
         plain = rows.get(patterns.spelling_key(stem), row)
         if plain != row and plain not in moved and sign * vectors[row] @ vectors[plain] > _AGREES:
