@@ -1,5 +1,7 @@
 """Other matrices that the studies and the predictions allow, and what they do to a regression."""
 
+from statistics import NormalDist
+
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
@@ -64,6 +66,15 @@ def draw(
 def coefficients(matrices: np.ndarray) -> np.ndarray:
     """The standardised regression of the first variable on the others, in each of the matrices."""
     return np.linalg.solve(matrices[..., 1:, 1:], matrices[..., 1:, :1])[..., 0]
+
+
+def standard_error(drawn: np.ndarray) -> np.ndarray:
+    """The standard deviation of the normal distribution with the same middle 90% as each column.
+
+    The columns' own would rest on the few draws that are nearly singular.
+    """
+    low, high = np.quantile(drawn, [0.05, 0.95], axis=0)
+    return (high - low) / (2 * NormalDist().inv_cdf(0.95))
 
 
 def _wishart_noise(root: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

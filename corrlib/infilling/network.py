@@ -110,8 +110,8 @@ class TableNetwork:
             batches = examples.batches(taught, steps, TUNING, rng)
             candidates.append(cls(layers.train_weights(start, batches, steps), TUNING))
         cases = [examples.within(study, rng) for study in unseen * 6]
-        scored = [(network, *network._errors(cases)) for network in reversed(candidates)]
-        best, _, in_scales = min(scored, key=lambda each: np.sum(each[1] ** 2))
+        scored = [(network, network._errors(cases)) for network in reversed(candidates)]
+        best, (_, in_scales) = min(scored, key=lambda each: np.sum(each[1][0] ** 2))
         stretch = _enough(abs(in_scales) / quantile(0.9), best.stretch)
         squared_tau = _enough(_tau_needed(studies), best.between**2)
         return replace(best, stretch=stretch, between=max(squared_tau**0.5, 0.02))

@@ -81,7 +81,7 @@ def as_html(report: Report) -> str:
 def plot(report: Report, **options: Any) -> "Figure":
     from corrlib.plots.heatmap import heatmap
 
-    marks = {"unfamiliar": report.unfamiliar, "caption": report.caution}
+    marks: dict[str, Any] = {"unfamiliar": report.unfamiliar, "caption": report.caution}
     return heatmap(report.matrix, report.predicted, **marks | options)
 
 

@@ -237,9 +237,8 @@ class InfilledTable:
         Returns
         -------
         DataFrame
-            predictor and beta; se, low and high, its standard deviation and its middle `level` over
-            `count` of `draws`; and from_predicted, the share of its variance that predicted cells
-            add.
+            predictor and beta; its standard error, se; low and high, its middle `level` over
+            `count` of `draws`; and from_predicted, the share of se squared that predicted cells add.
         """
         asked = [*as_names(outcome, "outcome"), *as_names(predictors, "predictors")]
         names = [self._spelled(name) for name in asked]
@@ -250,15 +249,15 @@ class InfilledTable:
         if self.predicted.loc[names, names].any(axis=None):
             from_data = draws.coefficients(self._draws(names, count, seed, errors, doubt=False))
         low, high = np.quantile(drawn, [(1 - self.level) / 2, (1 + self.level) / 2], axis=0)
-        variance = drawn.var(axis=0)
+        se, se_of_data = draws.standard_error(drawn), draws.standard_error(from_data)
         return pd.DataFrame(
             {
                 "predictor": asked[1:],
                 "beta": draws.coefficients(self.matrix.loc[names, names].to_numpy()),
-                "se": variance**0.5,
+                "se": se,
                 "low": low,
                 "high": high,
-                "from_predicted": (variance - from_data.var(axis=0)).clip(0) / variance.clip(1e-12),
+                "from_predicted": (se**2 - se_of_data**2).clip(0) / (se**2).clip(1e-12),
             }
         )
 

@@ -164,8 +164,10 @@ def evidence(
     pooled = pool_studies(studies, LEVEL).drop(columns=["x1", "x2"])
     shown = rows[["paper", "year", "study", "x1", "x2", "n", "r", "flipped"]]
     return Evidence(
-        *pair,
-        *(shown[which].sort_values("year", kind="stable") for which in (counted, opposed)),
+        x1=pair[0],
+        x2=pair[1],
+        findings=shown[counted].sort_values("year", kind="stable"),
+        opposites=shown[opposed].sort_values("year", kind="stable"),
         wordings=_wordings(pair, rows, counted),
         studies=studies[["study", "paper", "year", "n", "r"]],
         pooled=pooled.iloc[0] if len(pooled) else None,
