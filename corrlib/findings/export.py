@@ -3,6 +3,7 @@
 Arrow spells the cells and joins them, several times faster than ``DataFrame.to_csv``.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
 from typing import IO, Any
@@ -13,7 +14,7 @@ import pyarrow.compute as pc
 
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe comes first.
 _FORMULA = r"^(\s*[=+\-@])"
-_BLOCK = 100_000
+_BLOCK = 50_000
 
 
 def write_csv(frame: pd.DataFrame, target: Path | IO[bytes], *, index: bool = False) -> None:
@@ -22,10 +23,16 @@ def write_csv(frame: pd.DataFrame, target: Path | IO[bytes], *, index: bool = Fa
         frame = frame.reset_index(names=frame.index.name or "", allow_duplicates=True)
     with target.open("wb") if isinstance(target, Path) else nullcontext(target) as file:
         file.write(",".join(_spell(frame.columns.to_series()).to_pylist()).encode() + b"\n")
-        for start in range(0, len(frame), _BLOCK):
-            cells = [_spell(column) for _, column in frame.iloc[start : start + _BLOCK].items()]
-            lines = pc.binary_join_element_wise(*cells, ",").to_pylist()
-            file.write("\n".join(lines).encode() + b"\n")
+        blocks = (frame.iloc[start : start + _BLOCK] for start in range(0, len(frame), _BLOCK))
+        with ThreadPoolExecutor(2) as threads:
+            file.writelines(threads.map(_lines, blocks))
+
+
+def _lines(block: pd.DataFrame) -> Any:
+    """Rows as the bytes of their lines."""
+    rows = pc.binary_join_element_wise(*(_spell(column) for _, column in block.items()), ",")
+    lines = pc.binary_join_element_wise(rows, "", "\n")
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer()
 
 
 def _spell(column: pd.Series) -> Any:

@@ -5,6 +5,7 @@ and shifts that, from the pair's clues. The forward pass is written once, for ``
 training and for NumPy afterwards, so that predicting needs no Keras.
 """
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
@@ -26,7 +27,7 @@ STUDY_DAMPING = 0.25
 """A finding is drawn with a chance of its study's number of findings to minus this power."""
 _NUDGE = 0.03
 _FEWEST_STEPS_AN_EPOCH = 20
-_BLOCK = 1024
+_BLOCK = 2048
 
 Weights = dict[str, Any]
 """Each layer's weights for all members at once, shape (members, inputs, outputs)."""
@@ -98,17 +99,26 @@ class Committee:
 
     def ask(self, marked: Marked, i: np.ndarray, j: np.ndarray) -> dict[str, np.ndarray]:
         """For pairs of rows: the mean r and expected error, the disagreement, and the likeness."""
-        from tqdm import tqdm
-
         embedded = embed(np, self.weights, marked.inputs())
         answers = np.empty((4, len(i)))
-        starts = range(0, len(i), _BLOCK)
-        for start in tqdm(starts, desc="Predicting", delay=2, leave=False, disable=None):
+
+        def answer(start: int) -> None:
             block = slice(start, start + _BLOCK)
             a, b = ([part.take(rows[block], axis=1) for part in embedded] for rows in (i, j))
             clues = marked.clues(i[block], j[block])
             r, product, error = compare(np, self.weights, a, b, clues)
             answers[:, block] = r.mean(axis=0), error.mean(axis=0), product.std(axis=0), clues[:, 1]
+
+        if len(i) <= _BLOCK:
+            answer(0)
+        else:
+            from threadpoolctl import threadpool_limits
+            from tqdm.contrib.concurrent import thread_map
+
+            # The products are too small for BLAS to share out, so each core takes whole blocks.
+            with threadpool_limits(1, "blas"):
+                bar = {"desc": "Predicting", "delay": 2, "leave": False, "disable": None}
+                thread_map(answer, range(0, len(i), _BLOCK), max_workers=os.cpu_count(), **bar)
         return dict(zip(("r", "error", "disagreement", "likeness"), answers, strict=True))
 
 
