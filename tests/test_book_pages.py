@@ -96,10 +96,7 @@ def test_every_reference_has_a_link(pages, site):
 
 def test_buttons_lead_to_the_repository_that_the_environment_names(tmp_path, monkeypatch):
     (tmp_path / "book").mkdir()
-    (tmp_path / "book/data.ipynb").write_bytes(
-        b'{"cells": [{"cell_type": "markdown", "metadata": {}, "source": "# Data"}], "nbformat": 4,'
-        b'"nbformat_minor": 4, "metadata": {"kernelspec": {"name": "python3", "display_name": ""}}}'
-    )
+    shutil.copy(BOOK / "data.ipynb", tmp_path / "book")
     (tmp_path / "_toc.yml").write_text("root: book/data")
     (tmp_path / "_config.yml").write_text(
         f"execute: {{execute_notebooks: 'off'}}\n"
@@ -108,6 +105,8 @@ def test_buttons_lead_to_the_repository_that_the_environment_names(tmp_path, mon
     monkeypatch.setenv("CORRLIB_REPOSITORY", "https://github.com/owner/name.git")
     program = shutil.which("jupyter-book", path=sysconfig.get_path("scripts"))
     subprocess.run([program, "build", tmp_path], check=True, capture_output=True)
+    download = (tmp_path / "_build/html/_sources/book/data.ipynb").read_text("utf-8")
+    assert r"REPOSITORY = \"https://github.com/owner/name\"" in download
     built = read(tmp_path / "_build/html/book/data.html")
     assert {link["href"] for link in built.select(".article-header-buttons a[href^=https]")} == {
         "https://github.com/owner/name",

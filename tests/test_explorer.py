@@ -125,6 +125,19 @@ def test_search_forgives_slips_and_knows_synonyms(page, visit):
         expect(first, typed).to_have_text(re.compile(f"^{re.escape(name)}( = |$)"))
 
 
+def test_a_click_picks_a_suggestion_and_the_next_click_is_not_lost(page, visit):
+    visit(v=["age", "gender", "workload"])
+    page.locator("#x2").fill("burno")
+    page.locator("#x2__option--0").click()
+    expect(page.locator("#answer")).to_contain_text("job satisfaction with burnout")
+    page.get_by_label("Remove gender").click(delay=50)
+    page.locator("#add").fill("burno")
+    page.locator("#add__option--0").click()
+    expect_matrix(page, ["age", "workload", "burnout"])
+    expect(page.locator("#add")).to_have_value("")
+    expect(page.get_by_role("listbox")).to_have_count(0)
+
+
 def test_an_unlisted_name_gets_the_nearest_and_a_command_that_runs(page, visit):
     unlisted = 'burnout of "$5" lighthouse keepers\' cats'
     visit(x1=unlisted, x2="age", v=["age", unlisted, "workload"])
@@ -216,7 +229,10 @@ def test_the_keyboard_does_it_all_and_typing_chooses_nothing(page, visit):
     press("Tab", *"age", "Tab")  # leaving a field must not leave it naming another pair
     expect(page.locator("#answer")).to_contain_text("burnout with age")
     tab_to("#add")
-    press(*"work", "ArrowDown", "ArrowDown", "Escape", "Tab")
+    press(*"work", "ArrowDown", "ArrowDown", "Escape")
+    expect(page.get_by_role("listbox")).to_have_count(0)
+    expect(page.locator("#add")).to_be_focused()
+    press("Tab")
     expect_matrix(page, ["age", "gender"])
     press("Shift+Tab", "Control+a", *"workload", "Enter")
     expect_matrix(page, ["age", "gender", "workload"])

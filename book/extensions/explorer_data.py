@@ -37,8 +37,8 @@ stress, happiness, well-being, life satisfaction, loneliness, optimism, pessimis
 health, exercise, sleep quality, sleep problems, smoking, alcohol use, body mass index,
 social media use, grades, GPA, motivation, creativity, leadership, trust, autonomy, workload,
 work engagement, emotional exhaustion, absenteeism, attendance, turnover, retention,
-intention to stay, job security, role clarity, hopelessness, fixed mindset, external locus of control,
-risk aversion, religiosity
+intention to stay, job security, role clarity, hopelessness, fixed mindset,
+external locus of control, risk aversion, religiosity
 """
 _STRETCH = 100  # neighbouring lines of the atlas, which are about one field
 _PAIRS_AT_ONCE = 1_000_000
@@ -59,7 +59,7 @@ def choose_variables(model: Predictor, count: int) -> list[list[str]]:
     in_turn = [name for rank in range(_STRETCH) for one in stretches for name in one[rank:][:1]]
     wanted = [
         *everyday,
-        *getattr(atlas, "best_known", []),
+        *atlas.best_known,
         *filter(general.__contains__, reported),
         *in_turn,
     ]

@@ -11,10 +11,13 @@ from sphinx.config import Config
 from sphinx.util import logging
 
 
+def repository() -> str:
+    return os.environ.get("CORRLIB_REPOSITORY", "").rstrip("/").removesuffix(".git")
+
+
 def add_buttons(app: Sphinx, config: Config) -> None:
     """Link to the repository, Colab and Binder, if the environment says where the book lives."""
-    address = os.environ.get("CORRLIB_REPOSITORY", "").rstrip("/").removesuffix(".git")
-    if not address:
+    if not (address := repository()):
         return
     launchers = {"binderhub_url": "https://mybinder.org", "notebook_interface": "jupyterlab"}
     if address.startswith("https://github.com/"):  # Colab opens notebooks from nowhere else
@@ -25,6 +28,13 @@ def add_buttons(app: Sphinx, config: Config) -> None:
         use_repository_button=True,
         launch_buttons=launchers,
     )
+
+
+def address_downloads(app: Sphinx, failure: Exception | None) -> None:
+    """Tell each downloadable notebook's set-up cell where to install corrlib from."""
+    for notebook in Path(app.outdir, "_sources").rglob("*.ipynb"):
+        text, line = notebook.read_text("utf-8"), r"REPOSITORY = \"{}\""
+        notebook.write_text(text.replace(line.format(""), line.format(repository())), "utf-8")
 
 
 def add_search_terms(app: Sphinx, doctree: nodes.document) -> None:
@@ -58,6 +68,7 @@ def drop_icon_script(app: Sphinx, failure: Exception | None) -> None:
 def setup(app: Sphinx) -> dict[str, bool]:
     app.add_config_value("search_terms", {}, "env")
     app.connect("config-inited", add_buttons)
+    app.connect("build-finished", address_downloads)
     app.connect("doctree-read", add_search_terms)
     app.connect("env-updated", pages_with_search_terms)
     app.setup_extension("sphinx.ext.autodoc")

@@ -86,7 +86,7 @@ function nameField(id, choose, leave = () => {}) {
     showNoOptionsFound: false,
     menuAttributes: { "aria-labelledby": `${id}-label` },
     source: (typed, offer) => offer(quiet ? [] : nearest(typed).map(({ name }) => name)),
-    onConfirm: (name) => setTimeout(confirm, 0, name), // once the component has finished
+    onConfirm: (name) => queueMicrotask(() => confirm(name)), // once the component has finished
     templates: {
       suggestion(name) {
         const { usual } = lookUp(name);
@@ -112,8 +112,9 @@ function nameField(id, choose, leave = () => {}) {
   }
   holder.addEventListener("keydown", ({ key, target }) => {
     if (key === "Enter" && target === input && input.value.trim()) confirm(input.value.trim());
-    if (key === "Escape") setTimeout(() => input.focus());
   });
+  // Escape hides the menu, so the focus must leave it first.
+  holder.addEventListener("keydown", ({ key }) => key === "Escape" && input.focus(), true);
   holder.addEventListener("focusout", ({ relatedTarget }) => {
     if (document.hasFocus() && !holder.contains(relatedTarget)) leave(input.value.trim());
   });

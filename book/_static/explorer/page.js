@@ -95,7 +95,7 @@ async function render() {
   byId("undo").ariaDisabled = !earlierLists.length;
   byId("clear").ariaDisabled = !names.length;
   byId("example").hidden = names.length > 0;
-  fill("chosen", chosenList(names, setList), "add");
+  if (isStale("list", names)) fill("chosen", chosenList(names, setList), "add");
 
   const needed = [x1, x2, ...names].map(lookUp).filter(Boolean);
   const loaded = await load(needed).then(
