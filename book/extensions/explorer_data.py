@@ -8,8 +8,9 @@ The files are scripts, because browsers let a page in a local folder load script
 import base64
 import json
 import zlib
+from collections import Counter
 from collections.abc import Iterator
-from itertools import compress
+from itertools import combinations, compress
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,8 @@ health, exercise, sleep quality, sleep problems, smoking, alcohol use, body mass
 social media use, grades, GPA, motivation, creativity, leadership, trust, autonomy, workload,
 work engagement, emotional exhaustion, absenteeism, attendance, turnover, retention,
 intention to stay, job security, role clarity, hopelessness, fixed mindset,
-external locus of control, risk aversion, religiosity
+external locus of control, risk aversion, religiosity, locus of control, height, weight, aggression,
+PTSD, flow, psychological safety, relationship satisfaction, cynicism, innovation, accidents
 """
 _STRETCH = 100  # neighbouring lines of the atlas, which are about one field
 _PAIRS_AT_ONCE = 1_000_000
@@ -50,9 +52,13 @@ def choose_variables(model: Predictor, count: int) -> list[list[str]]:
     everyday = [name.strip() for name in EVERYDAY.split(",")]
     reported = model.pooled_pairs.stack().value_counts().index
     general = {name for name in atlas.general if "(" not in name}
+    mentions = Counter(phrase for name in atlas.general for phrase in _phrases(name))
 
     def obscurity(name: str) -> float:
-        return len(name) / 10 - len(atlas.synonyms(name))
+        """Well-known constructs have short names and many synonyms, and occur in other names."""
+        synonyms = atlas.synonyms(name)
+        mentioned = sum(mentions[synonym] for synonym in synonyms)
+        return len(name) / 10 - len(synonyms) - np.log2(1 + mentioned)
 
     starts = range(0, len(atlas.constructs), _STRETCH)
     stretches = [sorted(atlas.constructs[at : at + _STRETCH], key=obscurity) for at in starts]
@@ -73,6 +79,11 @@ def choose_variables(model: Predictor, count: int) -> list[list[str]]:
                 if atlas.read(synonym) == reading:
                     names.setdefault(synonym.casefold(), synonym)
     return [list(names.values()) for names in variables.values()]
+
+
+def _phrases(name: str) -> list[str]:
+    words = name.split()
+    return [" ".join(words[start:end]) for start, end in combinations(range(len(words) + 1), 2)]
 
 
 def r_steps() -> np.ndarray:
