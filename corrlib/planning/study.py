@@ -190,7 +190,7 @@ def _with_findings(cells: pd.DataFrame, findings: pd.DataFrame, model: Predictor
 
 def _partial(cells: pd.DataFrame, names: list[str], degrees: float) -> _Test:
     """The partial correlation of the first two names, in the expected matrix and in drawn ones."""
-    from corrlib.infilling import draw, make_valid
+    from corrlib.infilling import make_valid
 
     squares = np.zeros((2, len(names), len(names)))
     i, j = np.triu_indices(len(names), 1)
@@ -200,7 +200,7 @@ def _partial(cells: pd.DataFrame, names: list[str], degrees: float) -> _Test:
     r, z_sd = squares[:, order][:, :, order]
     first, second = np.argsort(order)[:2]
     expected = make_valid(r + np.eye(len(r)), z_sd)[0]
-    drawn = draw(expected, t_scale(z_sd, degrees), MATRICES, seed=0)
+    drawn = _draw(expected, t_scale(z_sd, degrees), degrees)
 
     inverses = np.linalg.inv([expected, *drawn])
     both, predictor, outcome = inverses[:, [first, first, second], [second, first, second]].T
@@ -213,6 +213,22 @@ def _partial(cells: pd.DataFrame, names: list[str], degrees: float) -> _Test:
         beta=-both[0] / outcome[0],
         delta_r2=unexplained * partial**2 / (1 - partial**2),
     )
+
+
+def _draw(expected: np.ndarray, scale: np.ndarray, degrees: float) -> np.ndarray:
+    """Valid covariance matrices around a correlation matrix, each cell varying by its `scale`.
+
+    The errors are added to the matrix logarithm, which extends Fisher's z to a whole matrix
+    (Archakov and Hansen 2021), so no draw needs repair. Added to each cell's own z, doubts this
+    large give many nearly singular matrices, and partial correlations far wilder than real ones.
+    """
+    rng = np.random.default_rng(0)
+    noise = np.triu(rng.normal(size=(MATRICES // 2, *scale.shape)) * scale)
+    noise /= np.sqrt(rng.chisquare(degrees, (len(noise), 1, 1)) / degrees)
+    noise = np.concatenate([noise, -noise])  # mirrored, so that chance favours neither sign
+    values, axes = np.linalg.eigh(expected)
+    values, axes = np.linalg.eigh((axes * np.log(values)) @ axes.T + noise + noise.mT)
+    return (axes * np.exp(values.clip(-10, 10))[:, None]) @ axes.mT
 
 
 def _version(model: Predictor) -> str:
