@@ -11,8 +11,6 @@ from corrlib.planning import chance_of_success, power, weigh_findings
 from experiments.cache import TINY, cached, corpus
 from experiments.predictor import development_model, fitted
 
-CONTROLS = 2
-
 
 def chances() -> pd.DataFrame:
     """For each finding of the test papers, what was promised at its real n and what happened.
@@ -36,11 +34,11 @@ def chances() -> pd.DataFrame:
 
 
 def regressions() -> pd.DataFrame:
-    """The same for regressions with two controls, drawn from the test papers' own tables.
+    """The same for regressions with two and five controls, drawn from the test papers' own tables.
 
     `inside` says whether the 90% interval held the table's partial correlation.
     """
-    findings, settings = corpus(), {"a study": 1 if TINY else 2}
+    findings, settings = corpus(), {"controls": [2] if TINY else [2, 2, 2, 5, 5]}
 
     def compute() -> dict[str, pd.DataFrame]:
         model, rng, rows = fitted("paper", 0), np.random.default_rng(0), []
@@ -50,8 +48,8 @@ def regressions() -> pd.DataFrame:
             table, n = np.full((len(names), len(names)), np.nan), int(study.n.min())
             table[i, j] = table[j, i] = study.r
             np.fill_diagonal(table, 1)
-            for _ in range(settings["a study"] * (len(names) >= 2 + CONTROLS)):
-                chosen = rng.choice(len(names), 2 + CONTROLS, replace=False)
+            for count in (count for count in settings["controls"] if count + 2 <= len(names)):
+                chosen = rng.choice(len(names), count + 2, replace=False)
                 part = table[np.ix_(chosen, chosen)]
                 if np.isnan(part).any() or np.linalg.eigvalsh(part)[0] <= 0:
                     continue
@@ -62,9 +60,10 @@ def regressions() -> pd.DataFrame:
                 rows.append(
                     {
                         "paper": paper,
+                        "controls": count,
                         "chance": plan.chance_at_n,
-                        "power": float(power(plan.r, n - CONTROLS)),
-                        "success": bool(_succeeded(plan.r, partial, n - CONTROLS)),
+                        "power": float(power(plan.r, n - count)),
+                        "success": bool(_succeeded(plan.r, partial, n - count)),
                         "inside": plan.low <= partial <= plan.high,
                     }
                 )

@@ -5,9 +5,8 @@
 an audit of the reported cells, and files (`output`).
 """
 
-from corrlib.infilling.draws import draw
 from corrlib.infilling.output import targets
 from corrlib.infilling.table import InfilledTable, infill
 from corrlib.infilling.validity import make_valid
 
-__all__ = ["InfilledTable", "draw", "infill", "make_valid", "targets"]
+__all__ = ["InfilledTable", "infill", "make_valid", "targets"]

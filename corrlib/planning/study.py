@@ -22,7 +22,8 @@ from corrlib.text.atlas import FAMILIAR
 MOST_CONTROLS = 30
 MATRICES = 2000
 # The share of the doubt's variance that two studies of one pair have in common. The rest is each
-# study's own. It fits best on validation papers: see `pilots` in book/experiments/planning.py.
+# study's own. On validation papers, a larger share fits studies of one paper, and a smaller one
+# studies of two: see `pilots` in book/experiments/planning.py.
 SHARED = 0.6
 
 
@@ -228,7 +229,8 @@ def _draw(expected: np.ndarray, scale: np.ndarray, degrees: float) -> np.ndarray
     noise = np.concatenate([noise, -noise])  # mirrored, so that chance favours neither sign
     values, axes = np.linalg.eigh(expected)
     values, axes = np.linalg.eigh((axes * np.log(values)) @ axes.T + noise + noise.mT)
-    return (axes * np.exp(values.clip(-10, 10))[:, None]) @ axes.mT
+    values = values.clip(-10, 10)  # the rare wild draw must still have an inverse
+    return (axes * np.exp(values)[:, None]) @ axes.mT
 
 
 def _version(model: Predictor) -> str:

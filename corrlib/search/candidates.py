@@ -33,8 +33,9 @@ def best_established(names: list[str], count: int, atlas: Atlas) -> list[str]:
     if len(names) <= count:
         return names
     wordings = _by_reading(names, atlas)
-    constructs = set(atlas.constructs)
+    constructs, best_known = set(atlas.constructs), set(atlas.best_known)
     chosen = [text for text in wordings if text in constructs]
+    chosen.sort(key=lambda text: text not in best_known)
     rest = [text for text in wordings if text not in constructs]
     if len(chosen) < count and rest:
         placed, known = atlas.place_texts(rest), atlas.place_texts(atlas.constructs).meaning
