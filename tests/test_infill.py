@@ -254,7 +254,7 @@ def test_on_one_complete_sample_a_standard_error_is_that_of_repeated_sampling():
     matrices = np.array([np.corrcoef(people.T) for people in samples])
     betas = np.linalg.solve(matrices[:, 1:, 1:], matrices[:, 1:, :1])[..., 0]
     table = corrlib.infill(frame(("y", "a", 0.5, 300), ("y", "b", 0.4, 300), ("a", "b", 0.7, 300)))
-    fit = table.regress("y", ["a", "b"])
+    fit = table.regress("y", ["a", "b"], count=20_000)
     assert fit.beta.tolist() == pytest.approx([0.22 / 0.51, 0.05 / 0.51])
     assert fit.se.tolist() == pytest.approx(betas.std(axis=0), rel=0.06)
     assert fit.low.tolist() == pytest.approx(np.quantile(betas, 0.05, axis=0), abs=0.015)

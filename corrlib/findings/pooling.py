@@ -247,11 +247,10 @@ def _split_repeats(rows: pd.DataFrame) -> pd.Series:
     size = size.where(size.notna(), ", no n")
     differs = size.groupby([rows["label"], rows["pair"]]).transform("nunique") > 1
     labels = rows["label"] + size.where(differs.groupby(rows["label"]).transform("any"), "")
-    turn = rows["r"].groupby([labels, rows["wording"]]).transform("rank", method="dense")
-    if (turn > 1).any():
-        # Number the values as they come, so that a list sorted by study keeps its studies whole.
-        values = rows["r"].groupby([labels, rows["wording"]])
-        turn = values.transform(lambda r: r.factorize()[0] + 1)
+    # Number a pair's values as they come, so that a list sorted by study keeps its studies whole.
+    values = rows[["wording", "r"]].assign(label=labels)
+    turn = (~values.duplicated()).groupby([labels, rows["wording"]]).cumsum()
+    turn = turn.groupby([labels, rows["wording"], rows["r"]]).transform("first")
     return labels.mask(turn > 1, labels + turn.map(" ({:.0f})".format))
 
 
@@ -285,6 +284,8 @@ def _join_samples(labels: pd.Series, same_sample: Mapping[str, str]) -> pd.Serie
 def _without_unweighable(rows: pd.DataFrame) -> Noted:
     """Leave out findings that have no finite z or no weight, if their pair has others that do."""
     perfect, tiny = rows["r"].abs() == 1, rows["n"] <= 3
+    if not (perfect | tiny).any():
+        return Noted(rows, [])
     replaceable = (~perfect & ~tiny).groupby([rows["i"], rows["j"]]).transform("any")
     causes = {"r is ±1, which cannot be pooled": perfect, "n is 3 or less": tiny & ~perfect}
     notes = [
@@ -297,6 +298,8 @@ def _without_unweighable(rows: pd.DataFrame) -> Noted:
 
 def _sample_sizes(rows: pd.DataFrame) -> tuple[pd.Series, list[str]]:
     """Each row's n. A blank gets the usual n of its study's other rows, or else `ASSUMED_N`."""
+    if rows["n"].notna().all():
+        return rows["n"], []
     own = rows["n"].groupby(rows["study"]).transform("median")
     pooled = rows["n"].isna() & rows.duplicated(["i", "j"], keep=False)
     assumptions = {

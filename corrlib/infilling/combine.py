@@ -88,7 +88,7 @@ class Combined:
         n = self.studies["n"].to_numpy()
         typical = pd.Series(np.tile(n, 2)).groupby(np.r_[self.studies["i"], self.studies["j"]])
         sizes = typical.median().reindex(range(len(self.names)))
-        sizes = sizes.fillna(sizes.median()).fillna(TYPICAL_N).clip(lower=5)
+        sizes = sizes.fillna(sizes.median() if sizes.notna().any() else TYPICAL_N).clip(lower=5)
         return np.sqrt(np.outer(sizes, sizes))
 
 
@@ -165,7 +165,17 @@ def extend_merge_file(path: Path, hints: pd.DataFrame) -> pd.DataFrame:
 
 def hints(combined: Combined, atlas: Atlas) -> pd.DataFrame:
     """Names (x2) that may be another variable (x1) or its reverse. All can be merged together."""
+    found = []
     names, present = combined.names, combined.measured
+    if not present.all(axis=0).any():  # a study that has every variable keeps them all apart
+        found = _propose_merges(names, present, atlas)
+    found.sort(key=lambda hint: -hint[3])
+    return pd.DataFrame(found[:MOST_HINTS], columns=["x1", "x2", "kind", "closeness"])
+
+
+def _propose_merges(
+    names: list[str], present: np.ndarray, atlas: Atlas
+) -> list[tuple[str, str, str, float]]:
     closeness = look_alikes(names, names, atlas)
     same = match(names, names, atlas).query("kind == 'same'")
     closeness[same["query"], same["name"]] = closeness[same["name"], same["query"]] = same["sign"]
@@ -183,10 +193,7 @@ def hints(combined: Combined, atlas: Atlas) -> pd.DataFrame:
                 free[other], holders = False, holders | present[other]
                 kind = "synonym" if closeness[kept, other] > 0 else "reversed"
                 found.append((names[kept], names[other], kind, abs(closeness[kept, other])))
-    frame = pd.DataFrame(found, columns=["x1", "x2", "kind", "closeness"])
-    return (
-        frame.astype({"closeness": float}).nlargest(MOST_HINTS, "closeness").reset_index(drop=True)
-    )
+    return found
 
 
 def _read_rows(path: Path) -> list[list[str]]:
@@ -264,7 +271,9 @@ def _concerns(studies: pd.DataFrame) -> list[str]:
             f"{listed((pairs + ' in ' + studies['study'])[varying], 3)}. If they come from "
             "different samples, label each row's study."
         )
-    if (r.size() > 1).any() and (r.nunique() == 1).all():
+    if pairs.is_unique:
+        return notes
+    if (r.nunique() == 1).all():
         notes.append(
             f"{listed(studies['study'][r.transform('size') > 1])} agree exactly wherever they "
             "overlap. If they are one sample, k and n count it twice: say so with same_sample."

@@ -27,7 +27,7 @@ MOST_DRAWN_CELLS = 200_000_000
 
 
 def infill(
-    findings: pd.DataFrame | Sequence[pd.DataFrame] = (),
+    findings: pd.DataFrame | Sequence[pd.DataFrame] | None = None,
     *,
     model: Model | None = None,
     add: Iterable[str] = (),
@@ -72,7 +72,7 @@ def infill(
     check_share(level, "level")
     moves = combine.as_moves(merge, "merge") + combine.as_moves(reverse, "reverse")
     moves += combine.read_merge_file(Path(merge_file)) if merge_file else []
-    combined = combine.combine(findings, add, moves, same_sample, level)
+    combined = combine.combine(() if findings is None else findings, add, moves, same_sample, level)
     predictor, names = as_predictor(model, "infill"), combined.names
     reported, n = combined.square(combined.pooled["r"]), combined.sample_sizes()
     table = Table(reported, n, *predictor.prior(names))
@@ -173,7 +173,7 @@ class InfilledTable:
         predicted, it is about the harmonic mean of the cells' n.
         """
         errors = fill.study_errors(self._combined, self._gaps)
-        total = (errors[["sampling", "heterogeneity"]] ** 2).sum(axis=None)
+        total = (errors[["sampling", "heterogeneity"]] ** 2).to_numpy().sum()
         total += np.sum(np.triu(self._filled.scale / t_scale(1, DEGREES)) ** 2)
         return round(3 + len(self.cells) / total)
 
@@ -238,7 +238,7 @@ class InfilledTable:
         -------
         DataFrame
             predictor and beta; its standard error, se; low and high, its middle `level` over
-            `count` of `draws`; and from_predicted, the share of se squared that predicted cells add.
+            `count` of `draws`; and from_predicted, the share of its variance due to predictions.
         """
         asked = [*as_names(outcome, "outcome"), *as_names(predictors, "predictors")]
         names = [self._spelled(name) for name in asked]

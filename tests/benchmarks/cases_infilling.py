@@ -79,6 +79,12 @@ def command(size, seed):
     return ["infill", "studies.csv", "--csv", "--out", "table.xlsx"]
 
 
+@case("corrlib infill from names alone", sizes=[10], unit="variables")
+def names_alone(size, seed):
+    names = pd.unique(studies(size, seed)[["x1", "x2"]].to_numpy().ravel())
+    return ["infill", *(f"--add={name}" for name in names)]
+
+
 @case("pool", sizes=[1_000, CORPUS, 10 * CORPUS], unit="findings")
 def pooling(size, seed):
     findings = fresh_findings(size, seed)
