@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import corrlib
 from corrlib import CorrlibError, CorrlibWarning
+from corrlib.storage import find_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::corrlib.CorrlibWarning")
 TABLES = Path(__file__).parent / "tables"
@@ -260,6 +261,21 @@ def test_on_one_complete_sample_a_standard_error_is_that_of_repeated_sampling():
     assert fit.low.tolist() == pytest.approx(np.quantile(betas, 0.05, axis=0), abs=0.015)
     assert fit.from_predicted.tolist() == [0, 0]
     assert table.effective_n == 300
+
+
+def test_standard_errors_are_near_those_of_metafors_multivariate_model():
+    if not (file := find_file("outside/metasem_hunter83.csv")):
+        pytest.skip("needs metaSEM's Hunter83 in CORRLIB_DATA")
+    table = corrlib.infill(pd.read_csv(file).rename(columns={"source": "study"}))
+    fit = table.regress("Supervisor rating", ["Cognitive ability", "Job knowledge", "Work sample"])
+    assert fit.se.tolist() == pytest.approx([0.039, 0.058, 0.031], rel=0.25)
+
+
+def test_cells_that_are_high_in_the_same_studies_are_high_in_the_same_draws():
+    shifts = np.linspace(-0.2, 0.2, 21)
+    rows = [(a, b, 0.2 + x, 5000, k) for k, x in enumerate(shifts) for a, b in ("ab", "cd")]
+    draws = corrlib.infill(frame(*rows)).draws(400)
+    assert np.corrcoef(draws[:, 0, 1], draws[:, 2, 3])[0, 1] > 0.7
 
 
 def test_with_one_predictor_the_interval_is_that_of_the_pooled_mean():

@@ -10,6 +10,7 @@ from corrlib.findings.fisher import fisher
 from corrlib.infilling.layers import DEGREES
 from corrlib.infilling.validity import FLOOR, make_valid, smallest_eigenvalue
 
+PARTS_OF_ERROR = ["sampling", "heterogeneity", "observed"]
 _CELLS_AT_ONCE = 1_000_000
 
 
@@ -27,14 +28,14 @@ def draw(
     scale
         Of each predicted cell's error on z, which follows Student's t. 0 for other cells.
     errors
-        What each study adds to the error of cell (i, j), as standard deviations on z: `sampling`,
-        which is correlated within a `study`, and `heterogeneity`, which is independent, as in
-        metaSEM's default model. A cell without a scale or an error stays exactly.
+        What each `study` adds to the error of cell (i, j), as standard deviations on z: `sampling`,
+        which is correlated as in one sample, `heterogeneity`, which is independent, and `observed`,
+        which is signed and shared by the study's cells. A cell without any error stays exactly.
     """
     rng, root = np.random.default_rng(seed), np.linalg.cholesky(matrix)
     studies = []
     if errors is not None:
-        columns = [errors[x].to_numpy() for x in ("i", "j", "sampling", "heterogeneity")]
+        columns = [errors[x].to_numpy() for x in ("i", "j", *PARTS_OF_ERROR)]
         studies = [[x[rows] for x in columns] for rows in errors.groupby("study").indices.values()]
     draws = np.empty((count, *matrix.shape))
     for part in np.array_split(draws, min(count, 1 + draws.size // _CELLS_AT_ONCE)):
@@ -43,15 +44,16 @@ def draw(
         noise = _wishart_noise(root, len(part), rng) / np.sqrt(1 + matrix**2)
         noise /= np.sqrt(rng.chisquare(DEGREES, (len(part), 1, 1)) / DEGREES)
         part[:] = np.triu(scale * noise)
-        for i, j, sampling, heterogeneity in studies:
+        for i, j, sampling, heterogeneity, observed in studies:
+            part[:, i, j] += observed * rng.normal(size=(len(part), 1))
             part[:, i, j] += sampling * _sampling_noise(matrix, i, j, len(part), rng)
             part[:, i, j] += heterogeneity * rng.normal(size=(len(part), len(i)))
         noise = part + part.mT
         part[:] = np.where(noise == 0, matrix, np.tanh(fisher(matrix) + noise))
 
     variance = np.zeros_like(matrix)
-    for i, j, sampling, heterogeneity in studies:
-        variance[i, j] += sampling**2 + heterogeneity**2
+    for i, j, *parts in studies:
+        variance[i, j] += np.square(parts).sum(axis=0)
     give = np.sqrt(scale**2 + variance + variance.T)
     floor = min(FLOOR, smallest_eigenvalue(matrix))
     invalid = np.flatnonzero(np.linalg.eigvalsh(draws)[:, 0] < floor / 2)

@@ -16,6 +16,8 @@ from corrlib.infilling.network import TableNetwork, new_study, quantile
 # A few studies say little about tau. For intervals, the corpus's tau counts as this many more
 # studies. For draws, the mean of the table's own pairs counts as this many for each pair.
 STUDIES_BEHIND_USUAL_TAU, STUDIES_BEHIND_OWN_TAU = 10, 4
+# They say little about how two cells vary together, too. Theory counts as this many studies there.
+STUDIES_BEHIND_THEORY = 5
 
 AUDIT_COLUMNS = ["study", "x1", "x2", "r", "expected", "reason"]
 # The audit flags a value outside this interval. One whose opposite fits needs less.
@@ -77,13 +79,24 @@ def study_errors(combined: Combined, predicted: np.ndarray) -> pd.DataFrame:
     weight /= np.bincount(pair, weight)[pair]
     tau = _shrunk(combined.squared_taus, k - 1, combined.tau, STUDIES_BEHIND_OWN_TAU)[pair]
     sampling = weight * rows["variance"] ** 0.5
-    errors = rows[["study", "i", "j"]].assign(sampling=sampling, heterogeneity=weight * tau)
+    variance = np.bincount(pair, sampling**2 + (weight * tau) ** 2)
+    # Part of each cell's variance follows the studies' own departures from the means, so that cells
+    # which are high in the same studies are high in the same draws.
+    departure = weight * (fisher(rows["r"]) - fisher(combined.pooled["r"])[pair])
+    squares = np.bincount(pair, departure**2)
+    share = (k - 1) / (k - 1 + STUDIES_BEHIND_THEORY) * (squares > 1e-12)
+    errors = rows[["study", "i", "j"]].assign(
+        sampling=sampling * np.sqrt(1 - share)[pair],
+        heterogeneity=weight * tau * np.sqrt(1 - share)[pair],
+        observed=departure * np.sqrt(share * variance / squares.clip(1e-12))[pair],
+    )
     if combined.mixed or errors.empty:
         return errors
     # In one sample, a prediction is of what that sample would have shown, sampling error included.
     i, j = np.nonzero(np.triu(predicted))
-    shared = {"study": errors["study"].iloc[0], "sampling": sampling.median(), "heterogeneity": 0.0}
-    return pd.concat([errors, pd.DataFrame({"i": i, "j": j} | shared)], ignore_index=True)
+    gaps = pd.DataFrame({"i": i, "j": j, "study": errors["study"].iloc[0]})
+    gaps = gaps.assign(sampling=sampling.median(), heterogeneity=0.0, observed=0.0)
+    return pd.concat([errors, gaps], ignore_index=True)
 
 
 def audit(combined: Combined, table: Table, network: TableNetwork) -> pd.DataFrame:

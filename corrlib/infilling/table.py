@@ -173,7 +173,7 @@ class InfilledTable:
         predicted, it is about the harmonic mean of the cells' n.
         """
         errors = fill.study_errors(self._combined, self._gaps)
-        total = (errors[["sampling", "heterogeneity"]] ** 2).to_numpy().sum()
+        total = (errors[draws.PARTS_OF_ERROR] ** 2).to_numpy().sum()
         total += np.sum(np.triu(self._filled.scale / t_scale(1, DEGREES)) ** 2)
         return round(3 + len(self.cells) / total)
 
