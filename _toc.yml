@@ -16,7 +16,6 @@ parts:
     numbered: 1
     chapters:
       - file: book/prediction
-      - file: book/signs
       - file: book/infilling
       - file: book/candidates
       - file: book/your_study

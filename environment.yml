@@ -5,7 +5,6 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
-  - nodejs  # its npm fetches the explorer's two scripts when the book is built
   - pip
   - jupyterlab>=4,<5
   - pip:

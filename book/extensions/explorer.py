@@ -8,28 +8,35 @@ a few hundred make a quick build.
 import hashlib
 import os
 import shutil
-import subprocess
+import tarfile
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import explorer_data
 from sphinx.application import Sphinx
-from sphinx.errors import ExtensionError
 from sphinx.util.display import status_iterator
 
 import corrlib
+from corrlib.storage import download
 
 PAGE = "book/explorer"
 SIZE = 5200
-HERE = Path(__file__).parent
-NPM_FILES = [HERE / "package.json", HERE / "package-lock.json"]
+# Each npm package's version and sha256, and the files that the page takes from it.
 FROM_NPM = {
-    "autocomplete.js": "accessible-autocomplete/dist/accessible-autocomplete.min.js",
-    "autocomplete.css": "accessible-autocomplete/dist/accessible-autocomplete.min.css",
-    "autocomplete-licence.txt": "accessible-autocomplete/LICENSE.txt",
-    "minisearch.js": "minisearch/dist/umd/index.js",
-    "minisearch-licence.txt": "minisearch/LICENSE.txt",
+    "accessible-autocomplete": (
+        "3.0.2",
+        "6e4f76a913bdf9f205f86d904b7de123c082ac92452e3c4a61b1ea3074a53f51",
+        {
+            "autocomplete.js": "dist/accessible-autocomplete.min.js",
+            "autocomplete.css": "dist/accessible-autocomplete.min.css",
+            "autocomplete-licence.txt": "LICENSE.txt",
+        },
+    ),
+    "minisearch": (
+        "7.2.0",
+        "cb3b8126a3ea65d6b387787294f0792b0ea4a40b70f8f37688066a5638e0218a",
+        {"minisearch.js": "dist/umd/index.js", "minisearch-licence.txt": "LICENSE.txt"},
+    ),
 }
 SCRIPTS = "npm/autocomplete npm/minisearch data/index text answers names pair study saving page"
 
@@ -43,21 +50,13 @@ def add_scripts(app: Sphinx, page: str, *_: Any) -> None:
 
 
 def install_from_npm(folder: Path) -> None:
-    """npm checks each package against the lock file's checksum, and keeps it in its cache."""
-    npm = shutil.which("npm")
-    if not npm:
-        raise ExtensionError(
-            "The explorer takes two scripts from npm, which is not on the PATH. Install Node.js."
-        )
-    with TemporaryDirectory() as scratch:
-        for file in NPM_FILES:
-            shutil.copy(file, scratch)
-        options = ["--ignore-scripts", "--prefer-offline", "--no-audit", "--no-fund"]
-        run = subprocess.run([npm, "ci", *options], cwd=scratch, capture_output=True, text=True)
-        if run.returncode:
-            raise ExtensionError(f"npm could not fetch the explorer's scripts:\n{run.stderr}")
-        for name, source in FROM_NPM.items():
-            shutil.copy(Path(scratch, "node_modules", source), folder / name)
+    """Download the packages once, into corrlib's cache, and copy out the files."""
+    for package, (version, sha256, files) in FROM_NPM.items():
+        name = f"{package}-{version}.tgz"
+        path = download(f"https://registry.npmjs.org/{package}/-/{name}", name, sha256)
+        with tarfile.open(path) as archive:
+            for target, source in files.items():
+                (folder / target).write_bytes(archive.extractfile(f"package/{source}").read())
 
 
 def write_assets(app: Sphinx) -> None:
@@ -73,7 +72,7 @@ def write_assets(app: Sphinx) -> None:
     library = Path(corrlib.__file__).parent.rglob("*")
     model = sorted(path for path in library if path.is_file() and path.suffix != ".pyc")
     for name, write, sources in [
-        ("npm", install_from_npm, [*NPM_FILES, Path(__file__)]),
+        ("npm", install_from_npm, [Path(__file__)]),
         ("data", write_answers, [*model, Path(explorer_data.__file__)]),
     ]:
         folder = Path(app.outdir, "_static/explorer", name)

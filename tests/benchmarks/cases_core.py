@@ -24,7 +24,7 @@ def fresh_pairs(count, seed):
 
 def warm_model():
     model = corrlib.load_model()
-    model.predict([("sleep quality", "commuting time")])
+    model.predict([("sleep quality", "dread of the office printer")])
     return model
 
 
@@ -121,8 +121,17 @@ def save(size, seed):
 
 @case("corrlib predict", sizes=[1], unit="pairs")
 def predict_command(size, seed):
-    warm_model()  # so that the encoder is downloaded
     return ["predict", "job satisfaction", "turnover intention"]
+
+
+@case("corrlib predict, an unlisted name", sizes=[1], unit="pairs")
+def predict_unlisted_command(size, seed):
+    return ["predict", "dread of the office printer", "turnover intention"]
+
+
+@case("corrlib describe", sizes=[1], unit="names")
+def describe_command(size, seed):
+    return ["describe", "burnout"]
 
 
 @case("corrlib predict --pairs", sizes=[100, 100_000, 1_000_000], unit="pairs")
