@@ -13,11 +13,15 @@ from corrlib.text.atlas import patterns
 _MOST_MARKERS = 6
 _SEXES = {r"m|males?|m[ae]n|boys?": -1, r"f|w|females?|wom[ae]n|girls?": 1}
 _AMOUNTS = {
-    r"(?:no|not|none|never|rarely|seldom|little|low|lowest|least|false|.*disagree)\b.*": -1,
-    r"(?:yes|high|highest|always|often|much|most|a lot|true|.*agree)\b.*|very|extremely": 1,
+    r"(?:no|not|none|never|rarely|seldom|little|less|fewer|low|lower|lowest|least)\b.*": -1,
+    r"false|.*disagree": -1,
+    r"(?:yes|high|higher|highest|always|often|much|most|a lot|true|.*agree)\b.*|very|extremely": 1,
 }
-_VERDICTS = {r"poor|bad|worst|worse|terrible|bottom": -1, r"excellent|good|best|better|top": 1}
-_INTENSIFIER = re.compile(r"^(?:very|extremely|highly|completely|totally|almost|strongly) ")
+_VERDICTS = {
+    r"(?:poor|poorer|bad|worst|worse|terrible|bottom)\b.*": -1,
+    r"(?:excellent|good|best|better|top)\b.*": 1,
+}
+_INTENSIFIER = re.compile(r"^(?:very|extremely|highly|completely|almost|strongly|more|greater) ")
 # A label and a variable whose vectors are at a smaller cosine than this are about different things.
 _RELATED = 0.25
 

@@ -46,9 +46,16 @@ _MARKERS = [
 
 _STATISTIC = re.compile(
     r"(?<=[(\[,;]) ?(?:(?:(?:cronbach['’]?s? )?(?:α|alpha)|ω|omega|mean|sd|se|n|k|mdn|median|range"
-    r"|min|max|items) ?= ?-?\d*\.?\d+(?:,\d+| ?(?:-|–|to) ?\d+)?"
-    r"|m ?= ?\d+(?=[,;] ?s[de] ?=)|m ?= ?(?:[3-9]|\d\d+)(?![\d.])"  # but "m = 1" codes men
+    r"|min|max|items|icc|r|rwg) ?= ?-?\d*\.?\d+(?:,\d+| ?(?:-|–|to) ?\d+)?"
     r"|[^\W\d][\w ]* ?= ?-?\d*\.\d+)[,;]?"
+)
+# "M = 2" is a mean, unless the name is about sex.
+_WHOLE_MEAN = re.compile(r"(?<=[(\[,;]) ?m ?= ?\d+(?![\d.])[,;]?")
+_ABOUT_SEX = re.compile(r"\b(?:sex|gender|[fw] ?=)")
+# A row's number, a scale's range and its length.
+_BOOKKEEPING = re.compile(r"^\d{1,2}[.)] (?=[a-z])|\((?:\d ?(?:-|–|to) ?\d{1,3}|\d+[ -]items?)\)")
+_SCORES_MEAN = re.compile(
+    r"(?<=[(\[])(?:a )?(high|low)(?:er)?(?: scores?| values?)? ?(?:=|(?:indicate|mean|reflect)s? )"
 )
 _OCCASION = re.compile(r"(?:\bat )?\btime (\d)\b")
 _QUALIFIER = re.compile(r"\(.*?\)|\[.*?\]|\btime \d+|^.*:|\b\d+\b")
@@ -63,9 +70,11 @@ _PLACEHOLDER = re.compile(
 
 def tidy(key: str) -> str:
     """A name's key without statistics or footnote marks, and with "T2" written as "time 2"."""
-    text = _STATISTIC.sub("", key) if "=" in key else key
+    text = _BOOKKEEPING.sub("", key)
+    if "=" in text:
+        text = _STATISTIC.sub("", text if _ABOUT_SEX.search(text) else _WHOLE_MEAN.sub("", text))
     text = re.sub(r"(?<![^\W_])(?:t|time|wave) ?(\d)(?![^\W_])", r"time \1", text)
-    return _close_up(text).strip(" '\"`’*°†") or key
+    return _close_up(text).strip(" ,;'\"`’*°†") or key
 
 
 def spelling_key(text: str) -> str:
@@ -87,10 +96,12 @@ def without_markers(text: str, fixed: tuple[str, ...]) -> Iterator[tuple[str, Ma
 
 def split_coding(text: str) -> tuple[str, dict[int, str]]:
     """A name without its coding, and the label of each code: ``{1: "male", 2: "female"}``."""
-    start = re.search(r"(?:[(\[:,]|^) ?(?=[^(\[:,]+=)", text)
+    # "Higher scores = worse" labels the top of a scale, as "1 = worse" would.
+    coded = _SCORES_MEAN.sub(lambda found: "1 =" if found[1] == "high" else "0 =", text)
+    start = re.search(r"(?:[(\[:,]|^) ?(?=[^(\[:,]+=)", coded)
     if not start:
         return text, {}
-    coding, *rest = re.split(r"[)\]]", text[start.end() :], maxsplit=1)
+    coding, *rest = re.split(r"[)\]]", coded[start.end() :], maxsplit=1)
     label, code = r"(?P<label>[^\d=,;:/]+)", r"(?P<code>-?\d+)"
     code_first = coding[:1] in "-0123456789"
     pattern = rf"{code} ?= ?{label}" if code_first else rf"{label}= ?{code}"
@@ -98,7 +109,7 @@ def split_coding(text: str) -> tuple[str, dict[int, str]]:
         int(found["code"]): found["label"].strip(" .'\"").removesuffix(" to")
         for found in re.finditer(pattern, coding)
     }
-    return _close_up(text[: start.start()] + "".join(rest)), levels
+    return _close_up(coded[: start.start()] + "".join(rest)), levels
 
 
 def split_occasion(text: str) -> tuple[str, int]:
