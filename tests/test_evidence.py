@@ -113,6 +113,7 @@ def test_the_matcher_tells_wordings_from_parts_and_opposites():
         ("satisfaction", "dissatisfaction"),
         ("factor 1", "factor 2"),
         ("form A", "form B"),
+        ("task performance", "performance"),
         ("HR+", "HR-"),
         ("upward social comparison", "downward social comparison"),
         ("internal attribution", "external attribution"),

@@ -218,7 +218,8 @@ def _with_synonyms(query: str, atlas: Atlas) -> dict[Words, int]:
     for phrase, sign in list(phrases.items()):
         for text in (" ".join(phrase), " ".join(phrase) + "s"):
             for synonym in atlas.synonyms(text):
-                if not _segments(synonym)[2]:
+                # Without its first word, "overall performance" would take in any performance.
+                if not _segments(synonym)[2] and not _FILLERS.match(synonym):
                     phrases.setdefault(_words(synonym), sign * atlas.read(text).sign)
     return phrases
 
