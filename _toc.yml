@@ -4,6 +4,18 @@ parts:
   - caption: Try it
     chapters:
       - file: book/explorer
+  - caption: How to
+    numbered: 1
+    chapters:
+      - file: book/prediction
+      - file: book/infilling
+      - file: book/candidates
+      - file: book/your_study
+  - caption: How it works, and how well
+    numbered: 1
+    chapters:
+      - file: book/atlas
+      - file: book/accuracy
   - caption: The paper, reproduced
     numbered: 1
     chapters:
@@ -12,13 +24,6 @@ parts:
       - file: book/training
       - file: book/evaluation
       - file: book/paper_applications
-  - caption: Studies nobody has run
-    numbered: 1
-    chapters:
-      - file: book/prediction
-      - file: book/infilling
-      - file: book/candidates
-      - file: book/your_study
   - caption: Reference
     chapters:
       - file: book/reference/commands

@@ -1,125 +1,112 @@
 # %% [markdown]
 # # Predicting correlations from names
 #
-# Without seeing any data, you would guess that people who are satisfied with their jobs think less
-# about leaving, and you could say roughly how strong the correlation is. Can a computer learn to
-# make such guesses for any two variables, from nothing but their names? {cite:t}`bagrow2018`
-# trained a neural network on thirty years of published correlations, and showed that it can.
+# Name two variables, and corrlib tells you what correlation a new study is likely to report, and
+# how sure it is.
 #
-# The first half of this book reproduces their paper. The second half asks what a researcher needs
-# to know: how good is the guess for a study that nobody has run? It is useful, and far from exact.
-# So the book's Python library, **corrlib**, gives every prediction an interval. It also fills the
-# gaps in correlation tables, suggests pairs worth testing and plans sample sizes.
+# **[Try it now in the explorer](explorer.md)**. It runs in your browser, with nothing to install.
+#
+# For your own variables, install corrlib from the repository's folder with `pip install .`, and ask
+# in Python.
 
-# %% tags=["remove-cell"]
-import matplotlib.pyplot as plt
-import numpy as np
+# %% tags=["setup", "hide-input"]
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
 
+REPOSITORY = ""
+if not find_spec("experiments"):  # a new kernel, such as Colab's, needs the book's stored results
+    source = Path("corrlib-source").resolve()
+    if not source.exists():
+        address = REPOSITORY or input("The address of corrlib's repository: ")
+        subprocess.run(["git", "clone", "-q", "--depth=1", address, source], check=True)
+    subprocess.run([sys.executable, "-m", "pip", "install", "-q", f"{source}[train]"], check=True)
+    sys.path.append(str(source / "book"))
+
+# %%
 import corrlib
-import style
-from corrlib.findings.frame import name_key
-from experiments import corpus
-from experiments.predictor import predictions
 
-test = corrlib.split(corpus(), by="paper")[2]
-test = test.join(predictions("paper", 0).add_prefix("predicted_"))
-test["pair"] = [" and\n".join(sorted(names)) for names in test[["x1", "x2"]].map(name_key).values]
-papers = test.groupby("pair").paper.nunique()
-common = test[test.pair.isin(papers.sort_values(ascending=False, kind="stable").index[:9])]
-pairs = common.groupby("pair").first().sort_values("predicted_r")
-inside = common.r.between(common.predicted_low_any, common.predicted_high_any)
-style.quote(inside=int(inside.sum()), dots=len(inside))
-
-# %% tags=["remove-cell", "remove-output"]
-fig, ax = plt.subplots(figsize=(6.4, 5))
-rows = np.arange(len(pairs))
-band = {"color": style.SKY, "alpha": 0.45, "linewidth": 12, "label": "90% interval"}
-ax.hlines(rows, pairs.predicted_low_any, pairs.predicted_high_any, **band)
-mark = {"color": style.PREDICTOR, "markersize": 18, "markeredgewidth": 3}
-ax.plot(pairs.predicted_r, rows, "|", label="Prediction", **mark)
-ax.plot(common.r, pairs.index.get_indexer(common.pair), "k.", markersize=5, label="One study")
-ax.axvline(0, color=style.GREY, linewidth=0.8, zorder=0)
-ax.set_yticks(rows, pairs.index, fontsize=10, parse_math=False)
-ax.set(xlabel="Correlation, r", xlim=(-1, 1), xticks=[-1, -0.5, 0, 0.5, 1])
-fig.legend(loc="outside upper right", ncols=3)
-style.figure(fig, "idea")
+model = corrlib.load_model()
+model.predict([("job satisfaction", "turnover intention")])[["r", "low", "high"]].round(2)
 
 # %% [markdown]
-# ```{glue:figure} idea
-# :name: index-idea
-# :alt: Predictions for nine pairs, with intervals that hold most of the reported correlations.
+# The best guess is `r`, and nine new studies in ten should fall between `low` and `high`.
 #
-# What corrlib predicts from two names, and what studies found. The studies come from papers that
-# were hidden from the model, and these are the nine pairs that they report most often. Of the
-# {glue:text}`dots` correlations, {glue:text}`inside` fall inside their intervals.
-# ```
+# | To | Read |
+# |---|---|
+# | Predict a correlation, and see why | [Prediction](prediction.ipynb) |
+# | Fill the gaps in a meta-analysis, and fit a path model | [Infilling](infilling.ipynb) |
+# | Choose what to study next | [Candidates](candidates.ipynb) |
+# | Choose a sample size | [Your study](your_study.ipynb) |
+# | Learn how it works | [The atlas](atlas.ipynb) |
+# | Reproduce the original paper | [The data](data.ipynb), and the chapters after it |
+# | Use it from a terminal | [Commands](reference/commands.md) |
 #
-# ## Results
+# ## How it works
 #
-# To test a model, we hide some published correlations from it and ask it to predict them. Its
-# score, {term}`R`, is the correlation between the predicted and the reported values. The table
-# gives R for our rebuilding of the paper's network, and for corrlib's own model. What we hide
-# matters a great deal.
+# You would guess that people who like their jobs think less about leaving, and roughly how strong
+# the link is. [Bagrow, Berenberg and Bongard (2018)](https://arxiv.org/abs/1805.06879) showed that
+# a neural network can learn such guesses from published correlations. This book reproduces their
+# paper, and then builds a better model for studies that nobody has run.
 #
-# ```{list-table}
-# :header-rows: 1
-# :class: headline
+# That model joins two sources. One is thirty years of published findings. The other is an atlas of
+# variables that is *model-labelled*: a large language model wrote its descriptions, and may have
+# read the papers that we test on.
 #
-# * - What is hidden
-#   - The paper's network
-#   - corrlib
-# * - Whole papers, as when you plan a new study
-#   - {glue:text}`evaluation.ipynb::R_paper:s`
-#   - {glue:text}`evaluation.ipynb::predictor_paper:s`
-# * - Single correlations, as in the original paper, which reports 0.82
-#   - {glue:text}`evaluation.ipynb::R_row:s`
-#   - {glue:text}`evaluation.ipynb::predictor_row:s`
-# * - Single correlations, with the rest of their table given as well as the names
-#   - –
-#   - {glue:text}`infilling.ipynb::row_R:s`
-# ```
+# ## How well it works
 #
-# On hidden papers, corrlib's 90% intervals hold {glue:text}`prediction.ipynb::coverage:s` of the
-# reported correlations. They are {glue:text}`prediction.ipynb::width:s` wide on average, because
-# two names leave much open. The methods are in [](evaluation.ipynb), [](prediction.ipynb) and
-# [](infilling.ipynb).
+# We hide some papers from each model, and ask it to predict their correlations. Its score, R, is
+# the correlation between the predicted and the reported values.
+
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
+import pandas as pd
+
+from corrlib.findings.frame import name_key
+from experiments import corpus, paper, predictor
+
+train, _, test = corrlib.split(corpus(), by="paper")
+predicted = predictor.predictions("paper")
+guesses = {
+    "A simple average of related findings": corrlib.MeanValueBaseline().fit(train).predict(test).r,
+    "The original paper's network, rebuilt": paper.network("paper")["test"].r.loc[test.row],
+    "corrlib": predicted.r,
+}
+scores = {model: corrlib.score(test, r, resamples=0).value["R"] for model, r in guesses.items()}
+pd.Series(scores).to_frame("R on hidden papers").round(2)
+
+# %% tags=["hide-input"]
+pair = test[["x1", "x2"]].map(name_key).apply(lambda names: " and\n".join(sorted(names)), axis=1)
+most = test.paper.groupby(pair).nunique().sort_values(ascending=False, kind="stable").index[:8]
+shown = pair.isin(most)
+answers = predicted[shown].groupby(pair)[["r", "low", "high"]].median().sort_values("r")
+rows = range(len(answers))
+
+fig, ax = plt.subplots(figsize=(6.4, 4.6))
+ax.hlines(rows, answers.low, answers.high, "C5", alpha=0.45, linewidth=12, label="90% interval")
+ax.plot(answers.r, rows, "C0|", markersize=18, markeredgewidth=3, label="Prediction")
+ax.plot(test.r[shown], answers.index.get_indexer(pair[shown]), "k.", label="One study")
+ax.axvline(0, color="C6", linewidth=0.8, zorder=0)
+ax.set_yticks(rows, answers.index, fontsize=10, parse_math=False)
+ax.set(xlabel="Correlation, r", xlim=(-1, 1), xticks=[-1, -0.5, 0, 0.5, 1])
+fig.legend(loc="outside upper right", ncols=3)
+plt.show()
+
+# %% [markdown]
+# <!-- alt: Predictions for eight pairs, with intervals that hold most of the reported values. -->
+#
+# **Figure 1.** What corrlib predicted, and what the hidden papers found, for the eight pairs that
+# they report most often. [How good are the predictions?](accuracy.ipynb) has the full test.
 #
 # ## Limits
 #
-# ```{admonition} A prediction replaces no study
-# :class: warning
-#
-# The original paper ends with this caution, and it holds for every page here. A prediction sums up
-# what has been published. It is not evidence, and it says nothing about causes or about any person.
-# ```
-#
-# - The model learned from two English-language journals of applied psychology, 1980 to 2010. It
-#   knows little about other fields, and it marks names that are unfamiliar to it.
-# - It predicts correlations as papers print them, uncorrected, with the biases of what was studied
-#   and published. We [measure what it says](signs.ipynb#gender-age-and-race) about gender, age and
-#   race.
-# - It can get the sign wrong, above all when a name does not say how the variable is scored.
-# - Its intervals are a little too narrow for much-studied pairs like those in the figure, where
-#   they hold {glue:text}`prediction.ipynb::coverage_common:s` of the correlations.
-# - Its [suggestions](candidates.ipynb) halve the findings that a simple model needs to learn from,
-#   but teach corrlib's own model less than random pairs do.
-#
-# ## Where to start
-#
-# **To understand it**, begin with [](data.ipynb) and read on. You need to know correlations and a
-# little Python, and no deep learning; the [glossary](glossary.md) has every technical term. If you
-# are short of time, read [](evaluation.ipynb) and [](prediction.ipynb).
-#
-# **To use it**, try the [explorer](explorer.md), which needs no installation. For your own
-# variables, install corrlib from the repository's folder:
-#
-# ```bash
-# pip install .
-# corrlib predict "job satisfaction" "turnover intention"
-# ```
-#
-# Then see [](infilling.ipynb) for a meta-analysis, [](your_study.ipynb) for a sample size, or the
-# list of [commands](reference/commands.md).
-#
-# **To reproduce it**, follow [](reference/hardware.md). Every chapter is a notebook that runs on an
-# ordinary computer, and [](paper_applications.ipynb) sets the original paper's numbers beside ours.
+# - **A prediction replaces no study.** It is not evidence, and it says nothing about causes or
+#   about any person or group.
+# - The ranges are wide. Two names say nothing of who will be sampled, or with which questionnaire.
+# - Its findings come from two journals of work psychology, 1980 to 2010. In other fields it leans
+#   on the language model's judgement, and it knows of no later study's result.
+# - It reads English only, and it tells you when a name is unfamiliar.
+# - It can get the direction wrong, above all when a name does not say how the variable is scored.
+# - It predicts correlations as papers print them, with no correction for unreliable measures or for
+#   what goes unpublished.
