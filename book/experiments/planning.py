@@ -9,7 +9,8 @@ from corrlib.findings.fisher import fisher, new_study_scale, t_reach
 from corrlib.findings.frame import index_names
 from corrlib.planning import chance_of_success, power, weigh_findings
 from experiments.cache import TINY, cached, corpus
-from experiments.predictor import development_model, fitted
+from experiments.predictor import fitted
+from experiments.search import validation_model
 
 
 def chances() -> pd.DataFrame:
@@ -83,7 +84,7 @@ def pilots() -> pd.DataFrame:
     def compute() -> dict[str, pd.DataFrame]:
         _, validation, test = corrlib.split(findings, by="paper")
         parts = {
-            "validation": (validation, development_model()),
+            "validation": (validation, validation_model()),
             "test": (test, fitted("paper", 0)),
         }
         rows = []

@@ -1,5 +1,6 @@
 """Do the pairs that `corrlib.suggest` puts first have the most to tell?"""
 
+import functools
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +13,7 @@ import corrlib
 from corrlib.findings.frame import index_names, name_key
 from corrlib.search import candidates, ranking
 from experiments.cache import TINY, cached, corpus
-from experiments.predictor import development_model, fitted
+from experiments.predictor import fitted
 
 FIRST = 3
 FEWEST_PAIRS = 10
@@ -24,6 +25,12 @@ REPLAY = {
     "pool": 20_000,
     "seeds": 2 if TINY else 6,
 }
+
+
+@functools.cache
+def validation_model() -> corrlib.Predictor:
+    """A Predictor that has seen the training papers alone. It needs no table network."""
+    return _fit(corrlib.split(corpus(), by="paper")[0], 0)
 
 
 def surprises() -> pd.DataFrame:
@@ -64,7 +71,7 @@ def designs() -> pd.DataFrame:
     findings = corpus()
 
     def compute() -> dict[str, pd.DataFrame]:
-        model, parts = development_model(), []
+        model, parts = validation_model(), []
         constructs = model.atlas.place(model.atlas.constructs).meaning
         for study in _studies(corrlib.split(findings, by="paper")[1]):
             names, a, b = index_names(study)
