@@ -127,7 +127,7 @@ mine.predict(asked)[["x1", "x2", "r", "low", "high", "familiar"]].round(2)
 # model.predict([("job satisfaction", "turnover intention")], n=200, level=0.5)
 # ```
 #
-# It is well under half as wide. Most errors are modest, and a few large ones make a 90% interval
-# wide.
+# It is well under half as wide. Most errors are modest, and a few large ones make the usual
+# interval wide.
 #
 # </details>
