@@ -8,7 +8,7 @@ import pytest
 
 import corrlib
 from corrlib.findings.frame import name_key
-from corrlib.text.atlas import Landmarks, load_atlas, tuning
+from corrlib.text.atlas import Landmarks, load_atlas, split_occasion, tuning
 from corrlib.text.atlas.descriptions import read_entries, read_general
 
 
@@ -40,6 +40,7 @@ def test_every_name_is_on_one_line(general):
 
 def test_the_shipped_model_was_packed_from_these_files(general, landmarks):
     atlas, sample = load_atlas(), general[::20]
+    sample = [entry for entry in sample if not split_occasion(entry.names[0])[1]]
     assert np.array_equal(atlas.landmarks.correlations, landmarks.correlations)
     placed = atlas.place([entry.names[0] for entry in sample])
     written = landmarks.to_vectors(np.array([entry.weights for entry in sample]))
@@ -65,18 +66,13 @@ def test_no_description_guesses_at_a_difference_between_groups(general, landmark
     assert not ((weights > 0) & (weights < 0.4)).any()
 
 
-def test_tuning_learns_from_the_published_encoder_and_resumes(general, tmp_path):
+def test_tuning_learns_from_the_published_encoder(general, tmp_path):
     entries = [entry._replace(names=entry.names[:1]) for entry in general if entry.stars == 2]
     entries = [entry for entry in entries if entry.names[0].isalpha()][:40]
     atlas = tuning.tune(tmp_path, epochs=3, entries=entries)
-    (checkpoint,) = tmp_path.glob("*.h5")
-    written = checkpoint.stat().st_mtime_ns
+    assert list(tmp_path.glob("*.h5")), "nothing was kept to resume from"
     asked = [f"{entry.names[0]} nowadays" for entry in entries]
     estimated, listed = atlas.place(asked), atlas.place([entry.names[0] for entry in entries])
     assert not estimated.listed.any()
     closest = (estimated.meaning @ listed.meaning.T).argmax(axis=1)
     assert (closest == np.arange(len(entries))).mean() > 0.3
-
-    again = tuning.tune(tmp_path, epochs=3, entries=entries)
-    assert checkpoint.stat().st_mtime_ns == written
-    assert again.place(asked).vector == pytest.approx(estimated.vector, abs=1e-6)

@@ -18,9 +18,9 @@ CAUTION = (
 )
 _GROUP_LANDMARKS = ("female", "minority")
 _GROUP_NAME = re.compile(
-    r"^(?:\w+ )?(?:sex|gender|race|ethnicity|ethnic (?:group|origin|background))\b(?! \w)"
-    r"|^(?:fe)?males?$|^(?:wo)?m[ae]n$"
-    r"|^(?:white|black|asian|hispanic|latin[aox]|caucasian|african[ -]american|indigenous)$"
+    r"\b(?:gender|(?:fe)?males?|wom[ae]n|men|boys?|girls?|race|racial|ethnic\w*|minorit\w+"
+    r"|hispanic|latin[aox]|asian|caucasian|african|indigenous|non-?white)\b"
+    r"|^(?:\w+ )?sex\b(?! \w)|^(?:white|black)\b(?![ -]\w)"
 )
 # The encoder gives every landmark some weight, and the small ones are noise.
 _MOST_SHOWN, _LEAST_SHOWN = 7, 0.05
