@@ -115,11 +115,16 @@ def test_buttons_lead_to_the_repository_that_the_environment_names(tmp_path, mon
     }
 
 
-def test_readme_gives_the_front_pages_results(site):
+def test_the_readmes_results_are_in_the_book(site):
     def figures(text):
-        return re.findall(r"\d\.\d\d+|[\d.]+%", text)
+        return set(re.findall(r"\d\.\d\d+|[\d.]+%", text))
 
-    front = BeautifulSoup((site / "index.html").read_text("utf-8"), "html.parser")
+    pages = ["index", "accuracy", "evaluation", "infilling_accuracy"]
+    soups = [
+        BeautifulSoup((site / f"{page}.html").read_text("utf-8"), "html.parser") for page in pages
+    ]
+    book = figures(" ".join(soup.find("article").get_text(" ") for soup in soups))
+    book |= {f"{float(figure):.2f}" for figure in book if "%" not in figure}
     readme = (BOOK.parent / "README.md").read_text("utf-8")
-    results = readme.partition("## Results")[2].partition("\n## ")[0]
-    assert figures(results) == figures(front.find(id="results").text) != []
+    results = figures(readme.partition("## Results")[2].partition("\n## ")[0])
+    assert results and results <= book

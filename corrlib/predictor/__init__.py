@@ -6,6 +6,11 @@ into words, and `model` is the class that users see.
 """
 
 from corrlib.predictor.explaining import SENTENCES, SWAPPED_SENTENCES, Reasons
+import warnings
+
 from corrlib.predictor.model import Predictor, Prior
+
+# In a notebook, the progress bar of a long prediction asks for widgets that it can do without.
+warnings.filterwarnings("ignore", "IProgress not found")
 
 __all__ = ["SENTENCES", "SWAPPED_SENTENCES", "Predictor", "Prior", "Reasons"]
