@@ -129,7 +129,7 @@ for rank in ["teach", "strongest", "disagreement"]:
 pd.DataFrame(lists)
 
 # %% [markdown]
-# The default is called `teach`. [The next chapter but one](advice.ipynb) compares the three. None
+# The default is called `teach`. [A later chapter](advice.ipynb) compares the three. None
 # of them knows about theory, or about what matters in practice. That judgement stays with you.
 #
 # On the command line, the searches of this chapter are:

@@ -113,7 +113,8 @@ for label, each in {"Names alone": plan, "With the pilot": informed}.items():
 # %% [markdown]
 # The expected correlation moves part of the way to the pilot's 0.45. It stops short because a small
 # pilot is noisy, and because even large studies of one pair differ. Findings that conflict with the
-# prediction, or with one another, widen the doubt.
+# prediction, or with one another, widen the doubt. Give only findings whose scales and setting are
+# like yours: one study from elsewhere counts for more than it should.
 #
 # ## Write it down
 #
