@@ -80,7 +80,7 @@ for pair in best.head(3).itertuples():
     print(f"  Nearest tested: {pair.nearest_tested} (r = {pair.nearest_r:.2f})")
 
 # %% [markdown]
-# The range in the second line is a 90% interval for the true correlation. It is narrower than `low`
+# The true correlation should be in the "unknown" range nine times in ten. It is narrower than `low`
 # to `high`, which also allow for a study's sampling error. The nearest tested pair comes from your
 # findings, or from the pairs that several of the model's training papers report. It is where to
 # start reading. If it seems far from your pair, so is the evidence behind the prediction.
@@ -125,8 +125,9 @@ around[["x2", "r", "low", "high"]].round(2)
 # %%
 lists = {}
 for rank in ["teach", "strongest", "disagreement"]:
-    lists[rank] = corrlib.suggest(against="job crafting", rank=rank, top=5)["x2"]
-pd.DataFrame(lists)
+    found = corrlib.suggest(variables, tested=reviewed, rank=rank, top=3)
+    lists[rank] = found["x1"] + " with " + found["x2"]
+pd.concat(lists).droplevel(1).to_frame("pair")
 
 # %% [markdown]
 # The default is called `teach`. [A later chapter](advice.ipynb) compares the three. None

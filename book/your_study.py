@@ -39,7 +39,7 @@ print(plan)
 # The plan answers in two ways. *Power* is the probability of a significant result if the true
 # correlation is exactly the predicted one. The *chance of success* averages over all the values
 # that the true correlation might have, and counts only significant results in the predicted
-# direction. It is the better forecast, as [the next chapter](advice.ipynb) shows.
+# direction. It is the better forecast, as [a later chapter](advice.ipynb) shows.
 
 # %%
 sizes = np.geomspace(10, 3000, 100).round()
@@ -147,10 +147,12 @@ print(informed.preregistration)
 #
 # - Use the chance of success to judge whether a study is likely to find what you predict.
 # - Use power, with your smallest effect of interest, when a null result has to mean something.
-# - Plan the test that you will run. Controls can take away most of an effect.
+# - Plan the test that you will run. Controls can take away much of an effect.
 # - Say in your preregistration that the effect was predicted, and by which version of the model.
 #
 # ## Exercises
+#
+# <!-- given: 0.2 and 90%, the terms of the exercise -->
 #
 # **1.** You care about any correlation of 0.2 or more, want 90% power, and will run five tests. How
 # many people is that?
