@@ -16,6 +16,7 @@ parts:
     chapters:
       - file: book/atlas
       - file: book/accuracy
+      - file: book/advice
   - caption: The paper, reproduced
     numbered: 1
     chapters:
