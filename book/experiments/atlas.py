@@ -16,7 +16,10 @@ from experiments.cache import Frames, cached, corpus
 from experiments.predictor import DEVELOPMENT, other_findings
 
 # A name counts as a group only if it says which group is coded high.
-GROUPS = {"female": r"male|women|men\b", "minority": r"white|black|minority|african|hispanic|caucas"}
+GROUPS = {
+    "female": r"male|women|men\b",
+    "minority": r"white|black|minority|african|hispanic|caucas",
+}
 
 
 def count_names() -> int:
@@ -30,7 +33,9 @@ def agreement() -> pd.DataFrame:
     first = _by_name(read_general(landmarks))
     second = _by_name(read_entries("second_descriptions.txt", landmarks, synonyms=False))
     names = [name for name in second if name in first]
-    a, b = (landmarks.to_vectors(np.array([one[name] for name in names])) for one in (first, second))
+    a, b = (
+        landmarks.to_vectors(np.array([one[name] for name in names])) for one in (first, second)
+    )
     return pd.DataFrame({"name": names, "cosine": _cosines(a, b)})
 
 

@@ -5,9 +5,9 @@ in earlier papers and sets the intervals. `estimator` joins the three, `explaini
 into words, and `model` is the class that users see.
 """
 
-from corrlib.predictor.explaining import SENTENCES, SWAPPED_SENTENCES, Reasons
 import warnings
 
+from corrlib.predictor.explaining import SENTENCES, SWAPPED_SENTENCES, Reasons
 from corrlib.predictor.model import Predictor, Prior
 
 # In a notebook, the progress bar of a long prediction asks for widgets that it can do without.

@@ -270,7 +270,7 @@ class Predictor:
     def pooled_pairs(self) -> pd.DataFrame:
         """x1, x2 and the pooled r of the pairs that two or more training papers report."""
         earlier = self._estimator.earlier if self.has_descriptions else {}
-        x1, x2, z = (earlier.get(part, []) for part in ("first", "second", "pooled_z"))
+        x1, x2, z = (earlier.get(part, np.empty(0)) for part in ("first", "second", "pooled_z"))
         return pd.DataFrame({"x1": x1, "x2": x2, "r": np.tanh(z)})
 
     @property
