@@ -166,6 +166,7 @@ plt.show()
 # is low, since a correlation predicted to be tiny often turns out larger. The chance stays much
 # nearer to the diagonal. Here are the regressions' averages, with the share of partial correlations
 # that fell inside their 90% interval.
+# <!-- given: 90%, the level of the interval -->
 
 # %%
 regressions.groupby("controls")[["chance", "success", "inside"]].mean().round(2)
