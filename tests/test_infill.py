@@ -231,6 +231,16 @@ def test_a_conflict_is_named_and_repaired_only_on_request():
     assert mended.changes.repaired.tolist() == mended.cells.r[moved].tolist()
 
 
+def test_a_conflict_that_no_gap_can_mend_does_not_bend_the_gaps():
+    cycle = [("a", "b", 0.9), ("b", "c", 0.9), ("c", "d", 0.9), ("d", "a", -0.9), ("a", "e", 0.1)]
+    rows = frame(*cycle).assign(n=100, study=range(5)).replace({"a": "age", "c": "height"})
+    table = corrlib.infill(rows)
+    assert table.conflicts
+    gaps = table.cells.query("source == 'predicted'")
+    assert (gaps.r.abs() < 0.6).all()
+    assert smallest(table.repair().matrix) > 0
+
+
 def test_the_order_of_the_findings_changes_neither_a_repair_nor_a_regression():
     rows = example(27).assign(n=200)
     shuffled = rows.sample(frac=1, random_state=1).rename(columns={"x1": "x2", "x2": "x1"})

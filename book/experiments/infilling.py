@@ -97,7 +97,7 @@ def paths() -> pd.DataFrame:
     """How often the 90% interval of `regress` holds the true coefficient, in simulation."""
 
     def compute() -> Frames:
-        model, repeats = predictor.fitted("paper", 0), 2 if TINY else 120
+        model, repeats = predictor.fitted("paper", 0), 2 if TINY else 100
         return {"betas": checks.path_coverage(_test_tables(), model, repeats)}
 
     return cached("infill-paths", compute, findings=corpus(), settings={})["betas"]

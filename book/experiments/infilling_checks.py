@@ -41,12 +41,12 @@ life satisfaction; organizational citizenship behavior | ocb; pay satisfaction; 
 
 
 def audit_rates(tables: list[pd.DataFrame], model: corrlib.Predictor) -> pd.DataFrame:
-    """For every second table and each kind of error: its cells, flags, and whether it was found.
+    """For every third table and each kind of error: its cells, flags, and whether it was found.
 
     A planted error changes r by at least 0.2, since a smaller one is within sampling error.
     """
     rows, rng = [], np.random.default_rng(0)
-    for table in tqdm(tables[::2], "audit", disable=None):
+    for table in tqdm(tables[::3], "audit", disable=None):
         r = table["r"].to_numpy()
         hundredths = np.round(abs(r) * 100)
         swapped = np.sign(r) * (hundredths % 10 * 10 + hundredths // 10) / 100

@@ -65,10 +65,11 @@ def fill(
     reach = np.nan_to_num(np.select([alone, gaps], [by_names, reach], replicated))
 
     matrix = np.where(gaps, np.tanh(z), np.nan_to_num(table.r, nan=1.0))
-    matrix, blame = validity.make_valid(matrix, scale)
-    conflicts = [] if blame is None else validity.find_conflicts(matrix, scale, blame)
-    matrix = np.where(gaps, matrix.clip(-0.999, 0.999), matrix) if conflicts else matrix
-    return Filled(matrix, reach, scale, alone, conflicts)
+    valid, blame = validity.make_valid(matrix, scale)
+    if blame is None:
+        return Filled(valid, reach, scale, alone, [])
+    # No values of the gaps make the matrix valid, so they stay as they were predicted.
+    return Filled(matrix, reach, scale, alone, validity.find_conflicts(valid, scale, blame))
 
 
 def study_errors(combined: Combined, predicted: np.ndarray) -> pd.DataFrame:
