@@ -16,6 +16,7 @@ parts:
     chapters:
       - file: book/atlas
       - file: book/accuracy
+      - file: book/infilling_accuracy
       - file: book/advice
   - caption: The paper, reproduced
     numbered: 1
@@ -30,6 +31,7 @@ parts:
       - file: book/reference/commands
       - file: book/reference/api
       - file: book/reference/files
+      - file: book/reference/pooling
       - file: book/reference/model_card
       - file: book/reference/benchmarks
       - file: book/reference/hardware
