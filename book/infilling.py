@@ -179,7 +179,7 @@ misprinted.audit()[["x1", "x2", "r", "expected"]].round(2)
 #   `same_sample`: see [pooling](reference/pooling.md).
 # - A predicted cell is not evidence. It shows whether a conclusion depends on something that nobody
 #   has measured.
-# - The [next chapter](infilling_accuracy.ipynb) tests the predictions and the intervals.
+# - A [later chapter](infilling_accuracy.ipynb) tests the predictions and the intervals.
 #
 # ## Exercises
 #
