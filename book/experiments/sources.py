@@ -6,7 +6,8 @@ holds the function, and follows every name that leads to a function, class or co
 A definition that uses ``__file__`` brings in the data files that it points to.
 
 Comments, docstrings, annotations, formatting, the text of errors and the module in which a
-definition lives do not count. Neither do the versions of other libraries.
+definition lives do not count. Neither do the versions of other libraries, or a statement that only
+calls a function named ``_guard_...``, which must raise an error or do nothing.
 """
 
 import ast
@@ -134,7 +135,10 @@ class _Essentials(ast.NodeTransformer):
     """Removes what cannot change a result."""
 
     def visit_Expr(self, node: ast.Expr) -> Any:
-        return None if isinstance(node.value, ast.Constant) else self.generic_visit(node)
+        called = getattr(getattr(node.value, "func", None), "id", "")
+        if isinstance(node.value, ast.Constant) or called.startswith("_guard_"):
+            return None
+        return self.generic_visit(node)
 
     def visit_Raise(self, node: ast.Raise) -> Any:
         return ast.copy_location(ast.Raise(None, None), node)

@@ -172,9 +172,12 @@ def _is_plain_name(name: object) -> bool:
 def _names(column: pd.Series, source: str) -> pd.Series:
     try:
         names = column.astype(str)
+        if names.dtype == object:  # as before pandas 3, which checks this itself
+            "".join(names.dropna()).encode()
     except UnicodeEncodeError as error:
         raise CorrlibError(
-            f"{source}: {error.object!a:.60} is not valid text. Use UTF-8."
+            f"{source}: {error.object[max(0, error.start - 20) :]!a:.60} is not valid text. "
+            "Use UTF-8."
         ) from error
     lengths = names.str.strip().str.strip(_INVISIBLE).str.len().to_numpy(int, na_value=0)
     _refuse((lengths == 0) | column.isna(), column, source, "but a variable needs a name")

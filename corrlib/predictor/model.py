@@ -131,6 +131,7 @@ class Predictor:
                 "All the findings come from one paper or study. Intervals are calibrated on "
                 "held-out papers, so give findings from at least two."
             )
+        _guard_number_of_names(findings)
         from corrlib.infilling.network import STEPS, TableNetwork
 
         seed, teams, epochs, folds, table_steps = self.settings.values()
@@ -340,6 +341,10 @@ class Predictor:
         reach = self._estimator.reach(level) * new_study_scale(answers["z_sd"], n, self.degrees)
         low, high = np.minimum(z, centre - reach), np.maximum(z, centre + reach)
         return {"r": np.tanh(z), "low": np.tanh(low), "high": np.tanh(high)}
+
+
+def _guard_number_of_names(findings: pd.DataFrame) -> None:
+    check_size(len(index_names(findings)[0]), MOST_NAMES, "names")
 
 
 def _read(estimator: Estimator, names: Sequence[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
