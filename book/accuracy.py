@@ -209,8 +209,9 @@ worst = misses.sort_values("miss", ascending=False).drop_duplicates("paper").hea
 worst[["x1", "x2", "r", "predicted"]].round(2)
 
 # %% [markdown]
-# All have the wrong sign. Where a scale was scored against its name, or a minus was lost in print,
-# no model of names can know.
+# All have the wrong sign. Several are matters of arithmetic that the model does not see, such as a
+# difference score with its own part, or two categories of one variable. And where a scale was
+# scored against its name, no model of names can know.
 #
 # ## What to take home
 #

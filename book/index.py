@@ -35,10 +35,10 @@ model.predict([("job satisfaction", "turnover intention")])[["r", "low", "high"]
 #
 # | To | Read |
 # |---|---|
-# | Predict a correlation, and see why | [Prediction](prediction.ipynb) |
-# | Fill the gaps in a meta-analysis, and fit a path model | [Infilling](infilling.ipynb) |
-# | Choose what to study next | [Candidates](candidates.ipynb) |
-# | Choose a sample size | [Your study](your_study.ipynb) |
+# | Predict, and see why | [Predict a correlation](prediction.ipynb) |
+# | Fill the gaps in a meta-analysis | [From tables to a path model](infilling.ipynb) |
+# | Find untested pairs | [Choose what to study](candidates.ipynb) |
+# | Choose a sample size | [Plan your study](your_study.ipynb) |
 # | Learn how it works | [The atlas](atlas.ipynb) |
 # | Reproduce the original paper | [The data](data.ipynb), and the chapters after it |
 # | Use it from a terminal | [Commands](reference/commands.md) |
