@@ -7,10 +7,9 @@ import pandas as pd
 import pytest
 
 import corrlib
-from corrlib.infilling import examples, layers
-from corrlib.infilling.guess import Table, Tuning, condition, guess, network_inputs
-from corrlib.infilling.network import TableNetwork
 from corrlib.predictor.model import Prior
+from corrlib.table_network import TableNetwork, examples, layers
+from corrlib.table_network.guess import GuessConstants, Table, condition, guess, network_inputs
 from corrlib.training import import_keras
 
 
@@ -46,14 +45,14 @@ def random_weights():
 
 
 def inputs(table):
-    return network_inputs(Table(*(part[None] for part in table)), np.zeros(1), Tuning())
+    return network_inputs(Table(*(part[None] for part in table)), np.zeros(1), GuessConstants())
 
 
 def test_flipping_the_signed_inputs_flips_the_mean_and_keeps_the_scale():
     signed, unsigned = inputs(random_table(6))
     flip = np.outer(*[np.float32([1, -1, 1, 1, -1, 1])] * 2)
     plain, flipped = (
-        layers.forward(random_weights(), layers.Cells.of(x, unsigned))
+        layers.forward(random_weights(), layers.LayerInputs.of(x, unsigned))
         for x in (signed, signed * flip[..., None])
     )
     assert flipped[:, 0] == pytest.approx(plain[:, 0] * flip[np.triu_indices(6)], abs=1e-5)
@@ -61,9 +60,9 @@ def test_flipping_the_signed_inputs_flips_the_mean_and_keeps_the_scale():
 
 
 def test_numpy_answers_as_keras_trained():
-    cells, ops = layers.Cells.of(*inputs(random_table(7))), import_keras().ops
+    cells, ops = layers.LayerInputs.of(*inputs(random_table(7))), import_keras().ops
     in_keras = layers.forward(
-        random_weights(), layers.Cells(*map(ops.convert_to_tensor, cells)), ops
+        random_weights(), layers.LayerInputs(*map(ops.convert_to_tensor, cells)), ops
     )
     assert layers.forward(random_weights(), cells) == pytest.approx(
         ops.convert_to_numpy(in_keras), abs=1e-4
@@ -72,17 +71,17 @@ def test_numpy_answers_as_keras_trained():
 
 def test_an_untrained_network_passes_on_the_guess():
     table, weights = random_table(6), layers.initial_weights(np.random.default_rng(0))
-    expected = guess(Table(*(part[None] for part in table)), np.zeros(1), Tuning()).r[0]
-    z, upper = TableNetwork(weights, Tuning()).predict(table)[0], np.triu_indices(6, 1)
+    expected = guess(Table(*(part[None] for part in table)), np.zeros(1), GuessConstants()).r[0]
+    z, upper = TableNetwork(weights, GuessConstants()).predict(table)[0], np.triu_indices(6, 1)
     assert np.tanh(z[upper]) == pytest.approx(expected[upper], abs=1e-5)
 
 
 def test_batches_have_few_shapes_and_a_hidden_cell_never_reaches_the_inputs():
     tables = [np.array(random_table(size, hidden=0), np.float32) for size in range(3, 41)]
-    studies = [examples.Study("p", [*map(str, range(x.shape[1]))], x) for x in tables]
+    studies = [examples.StudyTable("p", [*map(str, range(x.shape[1]))], x) for x in tables]
     shapes = set()
     for (signed, *others), targets in examples.batches(
-        studies, 60, Tuning(), np.random.default_rng(0)
+        studies, 60, GuessConstants(), np.random.default_rng(0)
     ):
         assert targets[:, 1].any()
         assert not signed[targets[:, 1] > 0, 1].any()
@@ -94,7 +93,7 @@ def test_resampled_tables_stray_as_far_as_their_lower_n_says():
     names_know_nothing = np.eye(6)
     r = np.where(names_know_nothing, np.nan, 0.0)
     table = Table(r, np.full_like(r, 100), names_know_nothing, r, r)
-    studies = [examples.Study("p", [*"abcdef"], np.array(table))]
+    studies = [examples.StudyTable("p", [*"abcdef"], np.array(table))]
     batches = examples.practice(studies, 60, np.random.default_rng(0), resampled=1)
     given, _, hidden = zip(*batches, strict=True)
     n = np.array([table.n for table in given])

@@ -12,7 +12,7 @@ import pandas as pd
 from tqdm import tqdm
 
 import corrlib
-from corrlib.infilling.layers import initial_weights
+from corrlib.table_network.layers import initial_weights
 from experiments import infilling_checks as checks
 from experiments import predictor
 from experiments.cache import TINY, Frames, cached, corpus

@@ -8,8 +8,8 @@ import pandas as pd
 
 from corrlib.findings.frame import index_names, name_key
 from corrlib.infilling import InfilledTable
-from corrlib.infilling.examples import block
 from corrlib.infilling.validity import make_valid
+from corrlib.table_network.examples import block
 
 
 class Case(NamedTuple):

@@ -1,20 +1,19 @@
 """Find the constants of infilling, on fold 0's training and validation papers alone.
 
-Run ``python -m experiments.infilling_tuning`` in book/. It prints the constants of the closed-form
-guess (`TUNING` in corrlib/infilling/network.py), and then compares values of `shared_apart` and
-`shared_together` there. Models that are trained after a change use the new values and save them.
+Run ``python -m experiments.infilling_tuning`` in book/. It prints values for `GuessConstants`, and
+then compares values of `shared_apart` and `shared_together` of `TableNetwork`. Both classes are in
+corrlib/table_network. Models that are trained after a change use the new values and save them.
 """
 
 import warnings
-from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
 
 import corrlib
-from corrlib.infilling import examples
-from corrlib.infilling.guess import Tuning, guess
+from corrlib.table_network import examples
+from corrlib.table_network.guess import GuessConstants, guess
 from experiments import infilling, predictor
 from experiments.cache import corpus
 from experiments.infilling_cases import across_studies
@@ -23,7 +22,7 @@ BATCHES, MOST_TRIALS = 60, 300
 TRUSTS = [(0, 0), (0.07, 0.07), (0.15, 0.07), (0.15, 0.15), (0.3, 0.07)]
 
 
-def training_tables() -> list[examples.Study]:
+def training_tables() -> list[examples.StudyTable]:
     """Each training study, with priors from a Predictor that has not seen its paper."""
     train = corrlib.split(corpus())[0]
     train = train.assign(fold=train["paper"].factorize()[0] % 2)
@@ -31,14 +30,14 @@ def training_tables() -> list[examples.Study]:
     return examples.read_studies(train, lambda names, fold: models[fold].prior(names))
 
 
-def tune(studies: list[examples.Study]) -> Tuning:
+def tune(studies: list[examples.StudyTable]) -> GuessConstants:
     """Minimise the squared error of the guess on hidden cells."""
     cases = list(examples.practice(studies, BATCHES, np.random.default_rng(0), resampled=0))
-    start = asdict(Tuning())
+    start = GuessConstants()._asdict()
 
-    def scaled(steps: np.ndarray) -> Tuning:
+    def scaled(steps: np.ndarray) -> GuessConstants:
         values = np.exp(steps) * list(start.values())
-        return Tuning(*(round(float(value), 4) for value in values))
+        return GuessConstants(*(round(float(value), 4) for value in values))
 
     def error(steps: np.ndarray) -> float:
         misses = [guess(table, stray, scaled(steps)).r - truth for table, stray, truth in cases]

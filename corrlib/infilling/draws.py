@@ -7,8 +7,8 @@ import pandas as pd
 from tqdm import tqdm
 
 from corrlib.findings.fisher import fisher
-from corrlib.infilling.layers import DEGREES
 from corrlib.infilling.validity import FLOOR, make_valid, smallest_eigenvalue
+from corrlib.table_network import DEGREES
 
 PARTS_OF_ERROR = ["sampling", "heterogeneity", "observed"]
 _CELLS_AT_ONCE = 1_000_000

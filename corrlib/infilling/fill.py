@@ -9,9 +9,7 @@ from tqdm import tqdm
 from corrlib.findings.fisher import fisher, new_study_scale, t_reach, t_scale
 from corrlib.infilling import validity
 from corrlib.infilling.combine import Combined
-from corrlib.infilling.guess import Table
-from corrlib.infilling.layers import DEGREES
-from corrlib.infilling.network import TableNetwork, new_study, quantile
+from corrlib.table_network import DEGREES, Table, TableNetwork, new_study, quantile
 
 # A few studies say little about tau. For intervals, the corpus's tau counts as this many more
 # studies. For draws, the mean of the table's own pairs counts as this many for each pair.

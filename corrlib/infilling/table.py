@@ -14,10 +14,8 @@ from corrlib.findings.fisher import fisher, t_scale
 from corrlib.findings.frame import as_names, name_key
 from corrlib.findings.pooling import ASSUMED_N
 from corrlib.infilling import combine, draws, fill, output, validity
-from corrlib.infilling.guess import Table
-from corrlib.infilling.layers import DEGREES
-from corrlib.infilling.network import TableNetwork, quantile
 from corrlib.models import Model, as_predictor
+from corrlib.table_network import DEGREES, Table, TableNetwork, quantile
 from corrlib.text.atlas import FAMILIAR
 
 if TYPE_CHECKING:

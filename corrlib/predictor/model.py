@@ -28,7 +28,13 @@ from corrlib.predictor.calibration import Answers
 from corrlib.predictor.committee import EPOCHS
 from corrlib.predictor.estimator import Estimator, Fitting
 from corrlib.saving.card import read_card, write_card
-from corrlib.saving.folder import FORMAT, open_older_estimator, read_folder, write_folder
+from corrlib.saving.folder import (
+    FORMAT,
+    open_older_estimator,
+    open_older_tables,
+    read_folder,
+    write_folder,
+)
 from corrlib.text.atlas import FAMILIAR, Atlas, load_atlas
 
 FEWEST_FINDINGS = 100
@@ -132,7 +138,7 @@ class Predictor:
                 "held-out papers, so give findings from at least two."
             )
         _guard_number_of_names(findings)
-        from corrlib.infilling.network import STEPS, TableNetwork
+        from corrlib.table_network import STEPS, TableNetwork
 
         seed, teams, epochs, folds, table_steps = self.settings.values()
         fitting = Fitting(self.atlas, findings, seed, teams, epochs, folds)
@@ -296,9 +302,10 @@ class Predictor:
         if self._tables is None:
             raise CorrlibError(NOT_TRAINED)
         if isinstance(self._tables, dict):  # its files, which predicting has no need to open
-            from corrlib.infilling.network import TableNetwork
+            from corrlib.table_network import TableNetwork
 
-            self._tables = TableNetwork.from_files(self._tables)
+            reader = TableNetwork.from_files if self.has_descriptions else open_older_tables
+            self._tables = reader(self._tables)
         return self._tables
 
     def save(self, folder: str | Path) -> None:

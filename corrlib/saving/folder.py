@@ -8,10 +8,13 @@ from contextlib import contextmanager
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from corrlib.errors import CorrlibError
 from corrlib.storage import atomic_path, checksum
+
+if TYPE_CHECKING:
+    from corrlib.table_network import TableNetwork
 
 FORMAT = 2
 MANIFEST = "model.json"
@@ -100,6 +103,13 @@ def open_older_estimator(files: dict[str, bytes], settings: dict[str, Any]) -> A
     from corrlib.saving.format1 import FormatOneEstimator
 
     return FormatOneEstimator(files, settings)
+
+
+def open_older_tables(files: dict[str, bytes]) -> "TableNetwork":
+    """The table network of a Predictor in format 1."""
+    from corrlib.saving.format1 import FormatOneTableNetwork
+
+    return FormatOneTableNetwork.from_files(files)
 
 
 def _manifest(folder: Path) -> dict[str, Any]:

@@ -5,12 +5,14 @@ read them, so neither may ever change. They also need the published sentence enc
 """
 
 import io
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from hashlib import shake_128
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,7 @@ from rapidfuzz.distance import OSA
 
 from corrlib.findings.fisher import fisher, t_reach
 from corrlib.findings.frame import name_key
+from corrlib.table_network import GuessConstants, TableNetwork
 from corrlib.text.encoder import WIDTH, Graph, encode, tokenize
 
 _LONGEST_PHRASE = 6
@@ -59,6 +62,43 @@ _PLACEHOLDER = re.compile(
     r"|index|composite|total|condition|group|sample|trial|part|form|set|block|time|predictor"
     r"|outcome|[ivx]+|[a-z])s?\b"
 )
+_GUESS = GuessConstants(
+    prior_weight=0.6,
+    prior_diagonal=0.35,
+    by_correlation=0.7,
+    by_prior=0.65,
+    by_wording=0.25,
+    by_profile=4.0,
+    by_default=0.025,
+    ridge=0.05,
+    gap_weight=0.7,
+    own_weight=0.7,
+    noise_floor=0.26,
+    noise_of_sampling=8.5,
+    noise_of_mixing=40.0,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FormatOneTableNetwork(TableNetwork):
+    """A table network whose layers are an ONNX graph."""
+
+    graph: Graph
+
+    @classmethod
+    def from_files(cls, files: dict[str, bytes]) -> Self:
+        settings = json.loads(files["tables.json"])
+        graph = Graph(files["tables.onnx"])
+        return cls({}, _GUESS, settings["stretch"], settings["between"], graph=graph)
+
+    def save(self, folder: Path) -> None:
+        settings = {"stretch": self.stretch, "between": self.between}
+        (folder / "tables.json").write_text(json.dumps(settings) + "\n")
+        (folder / "tables.onnx").write_bytes(self.graph.data)
+
+    def forward(self, signed: np.ndarray, unsigned: np.ndarray) -> np.ndarray:
+        output = self.graph(signed, unsigned)[0][0]
+        return (output + output.swapaxes(0, 1)) / 2
 
 
 class FormatOneEstimator:

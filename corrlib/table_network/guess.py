@@ -4,7 +4,6 @@ The guess is the mean of a Gaussian process. It starts from what the names sugge
 the reported cells are from that, and carries each surprise over to the cells of similar variables.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -27,28 +26,24 @@ class Table(NamedTuple):
         return Table(*(part[np.ix_(variables, variables)] for part in self))
 
 
-@dataclass(frozen=True)
-class Tuning:
-    """The constants of the guess. The defaults are those of models that were saved without any.
+class GuessConstants(NamedTuple):
+    """The constants of the guess. ``python -m experiments.infilling_tuning`` finds them."""
 
-    ``python -m experiments.infilling_tuning`` finds them.
-    """
-
-    prior_weight: float = 0.6  # the share of the names' r that the guess starts from
-    prior_diagonal: float = 0.35  # what the names say of a variable with itself
+    prior_weight: float = 0.66  # the share of the names' r that the guess starts from
+    prior_diagonal: float = 0.38  # what the names say of a variable with itself
     # Two variables are similar in so far as they have, with these weights:
-    by_correlation: float = 0.7  # a high correlation, reported or guessed,
-    by_prior: float = 0.65  # a high one from their names,
-    by_wording: float = 0.25  # names that read alike,
-    by_profile: float = 4.0  # and the same correlations with the other variables.
-    by_default: float = 0.025  # the similarity that any two variables have
-    ridge: float = 0.05  # added to each variable's similarity with itself
-    gap_weight: float = 0.7  # the most that a guessed cell counts in a profile
-    own_weight: float = 0.7  # how much a variable's correlation with itself counts there
+    by_correlation: float = 0.62  # a high correlation, reported or guessed,
+    by_prior: float = 0.71  # a high one from their names,
+    by_wording: float = 0.29  # names that read alike,
+    by_profile: float = 4.3  # and the same correlations with the other variables.
+    by_default: float = 0.028  # the similarity that any two variables have
+    ridge: float = 0.056  # added to each variable's similarity with itself
+    gap_weight: float = 0.79  # the most that a guessed cell counts in a profile
+    own_weight: float = 0.6  # how much a variable's correlation with itself counts there
     # The noise variance of a reported cell: a floor, and multiples of 1 / n and of `stray` squared.
-    noise_floor: float = 0.26
-    noise_of_sampling: float = 8.5
-    noise_of_mixing: float = 40.0
+    noise_floor: float = 0.27
+    noise_of_sampling: float = 8.9
+    noise_of_mixing: float = 40.5
 
 
 class Guess(NamedTuple):
@@ -62,7 +57,7 @@ class Guess(NamedTuple):
     weight: np.ndarray  # of each cell in its row
 
 
-def guess(table: Table, stray: np.ndarray, tuning: Tuning) -> Guess:
+def guess(table: Table, stray: np.ndarray, constants: GuessConstants) -> Guess:
     """Guess every cell of a batch of tables, in two rounds.
 
     `stray` has one number for each table: how far, on z, its reported cells stray because they
@@ -71,24 +66,24 @@ def guess(table: Table, stray: np.ndarray, tuning: Tuning) -> Guess:
     r, n, prior, _, similarity = (np.asarray(part, np.float32) for part in table)
     eye, known = np.eye(r.shape[-1], dtype=np.float32), np.isfinite(r).astype(np.float32)
     gap, r = 1 - known - eye, np.nan_to_num(r)
-    prior = prior * (1 - eye) + tuning.prior_diagonal * eye
-    start = tuning.prior_weight * prior
+    prior = prior * (1 - eye) + constants.prior_diagonal * eye
+    start = constants.prior_weight * prior
     # However large and empty the table, a row's guesses never outweigh its reported cells.
     share = (known.sum(-1, keepdims=True) + 1) / (gap.sum(-1, keepdims=True) + 1)
-    weight = known + gap * share.clip(max=tuning.gap_weight)
-    in_profile = np.sqrt(weight) + tuning.own_weight * eye
+    weight = known + gap * share.clip(max=constants.gap_weight)
+    in_profile = np.sqrt(weight) + constants.own_weight * eye
     in_profile /= np.sqrt(weight.sum(-1, keepdims=True) + 1)
-    noise = tuning.noise_floor + tuning.noise_of_sampling / n.clip(SMALLEST_N, LARGEST_N)
-    noise += tuning.noise_of_mixing * stray.astype(np.float32)[:, None, None] ** 2
-    by_names = tuning.by_prior * prior + tuning.by_wording * similarity**3
+    noise = constants.noise_floor + constants.noise_of_sampling / n.clip(SMALLEST_N, LARGEST_N)
+    noise += constants.noise_of_mixing * stray.astype(np.float32)[:, None, None] ** 2
+    by_names = constants.by_prior * prior + constants.by_wording * similarity**3
 
     rounds = [prior]
     for _ in range(2):
         filled = r + gap * rounds[-1] + eye
         profiles = (filled * in_profile) @ (filled * in_profile).mT
-        values, vectors = np.linalg.eigh(tuning.by_correlation * filled + by_names)
-        kernel = _rebuild(values.clip(0) + tuning.ridge, vectors)
-        kernel += tuning.by_profile * profiles + tuning.by_default
+        values, vectors = np.linalg.eigh(constants.by_correlation * filled + by_names)
+        kernel = _rebuild(values.clip(0) + constants.ridge, vectors)
+        kernel += constants.by_profile * profiles + constants.by_default
         shift, influence = condition(kernel, known * (r - start), known, noise)
         rounds.append(np.clip(start + shift, -0.95, 0.95))
     return Guess(rounds[2], rounds[1], prior, influence, profiles, weight)
@@ -117,7 +112,9 @@ def condition(
     return kernel @ weights @ kernel, weights
 
 
-def network_inputs(table: Table, stray: np.ndarray, tuning: Tuning) -> tuple[np.ndarray, ...]:
+def network_inputs(
+    table: Table, stray: np.ndarray, constants: GuessConstants
+) -> tuple[np.ndarray, ...]:
     """Describe each cell of a batch of tables. Saved networks depend on every number here.
 
     The multipliers only bring the inputs to about the same size.
@@ -129,7 +126,7 @@ def network_inputs(table: Table, stray: np.ndarray, tuning: Tuning) -> tuple[np.
     unsigned : array (tables, variables, variables, UNSIGNED)
         What does not. The first is each cell's weight in its row.
     """
-    guessed = guess(table, stray, tuning)
+    guessed = guess(table, stray, constants)
     r, n, _, prior_sd, similarity = (np.asarray(part, np.float32) for part in table)
     eye, known = np.eye(r.shape[-1], dtype=np.float32), np.isfinite(r).astype(np.float32)
     r = np.nan_to_num(r)

@@ -7,7 +7,7 @@ hidden (`examples`), and its intervals are set on papers that it was not trained
 import io
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,29 +16,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from corrlib.findings.fisher import fisher, new_study_scale, t_reach, t_scale
-from corrlib.infilling import examples, layers
-from corrlib.infilling.examples import Study
-from corrlib.infilling.guess import Table, Tuning, network_inputs
-from corrlib.infilling.layers import DEGREES
 from corrlib.storage import pack_arrays
-from corrlib.text.encoder import Graph
+from corrlib.table_network import examples, layers
+from corrlib.table_network.examples import StudyTable
+from corrlib.table_network.guess import GuessConstants, Table, network_inputs
+from corrlib.table_network.layers import DEGREES
+
+__all__ = ["DEGREES", "STEPS", "GuessConstants", "Table", "TableNetwork", "new_study", "quantile"]
 
 STEPS = 6_500
-TUNING = Tuning(
-    prior_weight=0.66,
-    prior_diagonal=0.38,
-    by_correlation=0.62,
-    by_prior=0.71,
-    by_wording=0.29,
-    by_profile=4.3,
-    by_default=0.028,
-    ridge=0.056,
-    gap_weight=0.79,
-    own_weight=0.6,
-    noise_floor=0.27,
-    noise_of_sampling=8.9,
-    noise_of_mixing=40.5,
-)
 HELD_OUT = 0.1
 CELLS_PER_STEP = 12  # a corpus with fewer cells than this for each step would be memorised
 # With fewer errors than this, a measurement would be noise, and the default stays.
@@ -53,9 +39,9 @@ class TableNetwork:
 
     Attributes
     ----------
-    weights : dict or Graph
-        Those of `layers`, or the ONNX graph that a folder in format 1 holds.
-    tuning : Tuning
+    weights : dict
+        Those of `layers`.
+    constants : GuessConstants
         The constants of the guess that the network was trained on.
     stretch : float
         Multiplies the network's scale, so that 90% intervals cover 90% within one sample.
@@ -68,8 +54,8 @@ class TableNetwork:
         ``python -m experiments.infilling_tuning`` compares values on the validation papers.
     """
 
-    weights: layers.Weights | Graph
-    tuning: Tuning
+    weights: layers.Weights
+    constants: GuessConstants
     stretch: float = 2.0  # wide until it is measured
     between: float = 0.15
     shared_apart: float = 0.15
@@ -105,10 +91,11 @@ class TableNetwork:
         unseen = unseen[:: 1 + len(unseen) // MOST_UNSEEN]
         cells = sum(int(np.isfinite(study.table[0]).sum()) for study in taught)
         start = layers.initial_weights(rng)
-        candidates = [cls(start, TUNING)]
+        constants = GuessConstants()
+        candidates = [cls(start, constants)]
         if steps := min(steps, cells // CELLS_PER_STEP):
-            batches = examples.batches(taught, steps, TUNING, rng)
-            candidates.append(cls(layers.train_weights(start, batches, steps), TUNING))
+            batches = examples.batches(taught, steps, constants, rng)
+            candidates.append(cls(layers.train_weights(start, batches, steps), constants))
         cases = [examples.within(study, rng) for study in unseen * 6]
         scored = [(network, network._errors(cases)) for network in reversed(candidates)]
         best, (_, in_scales) = min(scored, key=lambda each: np.sum(each[1][0] ** 2))
@@ -133,7 +120,7 @@ class TableNetwork:
             For each cell, whether some study measured both of its variables.
         """
         stray = min(tau / k**0.5, examples.MOST_STRAY)
-        z, scale = self._forward(table, stray)
+        z, scale = self._answer(table, stray)
         z, scale = z.clip(-2.3, 2.3), scale * self.stretch
         if not tau:
             return z, scale
@@ -148,42 +135,34 @@ class TableNetwork:
 
     def save(self, folder: Path) -> None:
         """Add this network's two files to a model's folder."""
-        if isinstance(self.weights, Graph):
-            (folder / "tables.onnx").write_bytes(self.weights.data)
-        else:
-            (folder / "tables.npz").write_bytes(pack_arrays(self.weights))
-        settings = asdict(replace(self, weights={}))
-        del settings["weights"]
+        settings = {name: value for name, value in vars(self).items() if name != "weights"}
+        settings = {"tuning": settings.pop("constants")._asdict(), **settings}
         (folder / "tables.json").write_text(json.dumps(settings) + "\n")
+        (folder / "tables.npz").write_bytes(pack_arrays(self.weights))
 
     @classmethod
     def from_files(cls, files: dict[str, bytes]) -> Self:
         """Read the contents of the files that `save` wrote."""
         settings = json.loads(files["tables.json"])
-        tuning = Tuning(**settings.pop("tuning", {}))
-        settings.pop("across", None)  # which only format 1 has
-        if "tables.onnx" in files:
-            return cls(Graph(files["tables.onnx"]), tuning, **settings)
-        with np.load(io.BytesIO(files["tables.npz"])) as weights:
-            return cls(dict(weights), tuning, **settings)
+        weights = dict(np.load(io.BytesIO(files["tables.npz"])))
+        return cls(weights, GuessConstants(**settings.pop("tuning")), **settings)
 
-    def _forward(self, table: Table, stray: float) -> tuple[np.ndarray, np.ndarray]:
+    def forward(self, signed: np.ndarray, unsigned: np.ndarray) -> np.ndarray:
+        """Each cell's z and log scale, shape (variables, variables, 2), for a batch of one."""
+        inputs = layers.LayerInputs.of(signed, unsigned)
+        return layers.forward(self.weights, inputs)[inputs.whole].reshape(*signed.shape[1:3], 2)
+
+    def _answer(self, table: Table, stray: float) -> tuple[np.ndarray, np.ndarray]:
         """The network's own z and scale for one table."""
         batch = Table(*(part[None] for part in table))
-        inputs = network_inputs(batch, np.array([stray]), self.tuning)
-        if isinstance(self.weights, Graph):
-            output = self.weights(*inputs)[0][0]
-            output = (output + output.swapaxes(0, 1)) / 2
-        else:
-            cells = layers.Cells.of(*inputs)
-            output = layers.forward(self.weights, cells)[cells.whole].reshape(*table.r.shape, 2)
+        output = self.forward(*network_inputs(batch, np.array([stray]), self.constants))
         return output[..., 0].astype(float), np.exp(output[..., 1].astype(float))
 
     def _errors(self, cases: list[tuple[Table, np.ndarray]]) -> np.ndarray:
         """The error of each hidden cell, on r and in units of its own scale: shape (2, cells)."""
         errors = [np.empty((2, 0))]
         for table, truth in cases:
-            z, scale = self._forward(table, 0)
+            z, scale = self._answer(table, 0)
             asked = np.triu(np.isnan(table.r) & np.isfinite(truth))
             errors.append(np.array([truth - np.tanh(z), (fisher(truth) - z) / scale])[:, asked])
         return np.hstack(errors)
@@ -199,7 +178,7 @@ def new_study(tau: ArrayLike, n: ArrayLike) -> np.ndarray:
     return new_study_scale(np.asarray(tau), np.asarray(n), DEGREES) ** 2
 
 
-def _tau_needed(studies: list[Study]) -> np.ndarray:
+def _tau_needed(studies: list[StudyTable]) -> np.ndarray:
     """For each pair in two papers, the squared tau that puts one in the other's interval."""
     needed = [np.empty(0)]
     for study, other, r in examples.neighbours(

@@ -10,8 +10,8 @@ from tqdm import tqdm
 
 from corrlib.findings.fisher import TYPICAL_N, fisher
 from corrlib.findings.frame import index_names, paper_ids, study_codes
-from corrlib.infilling.guess import Table, Tuning, network_inputs
-from corrlib.infilling.layers import Cells
+from corrlib.table_network.guess import GuessConstants, Table, network_inputs
+from corrlib.table_network.layers import LayerInputs
 from corrlib.training import Batch
 
 # A batch holds a fixed number of tables of one of these sizes, so nothing is padded and a GPU sees
@@ -26,7 +26,7 @@ MIXED_SHARE, MOST_STRAY = 0.12, 0.2
 RESAMPLED_STEPS = 0.75
 
 
-class Study(NamedTuple):
+class StudyTable(NamedTuple):
     """One sample's table, as an array of shape (5, variables, variables) in `Table`'s order."""
 
     paper: str
@@ -34,7 +34,9 @@ class Study(NamedTuple):
     table: np.ndarray
 
 
-def read_studies(findings: pd.DataFrame, prior: Callable[[list[str], int], Any]) -> list[Study]:
+def read_studies(
+    findings: pd.DataFrame, prior: Callable[[list[str], int], Any]
+) -> list[StudyTable]:
     """Each study of three or more variables, with its predictions from names alone."""
     keys, first, second = index_names(findings)
     spelling = np.empty(len(keys), dtype=object)
@@ -55,7 +57,7 @@ def read_studies(findings: pd.DataFrame, prior: Callable[[list[str], int], Any])
         guess = prior(list(spelling[used]), int(fold[rows[0]]))
         parts = np.fmax(cells, cells.T), np.full_like(cells, size), guess.r, guess.z_sd
         table = np.array([*parts, guess.similarity], np.float32)
-        studies.append(Study(papers[rows[0]], [keys[k] for k in used], table))
+        studies.append(StudyTable(papers[rows[0]], [keys[k] for k in used], table))
     return studies
 
 
@@ -90,7 +92,10 @@ def hide(size: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def practice(
-    studies: list[Study], steps: int, rng: np.random.Generator, resampled: float = RESAMPLED_STEPS
+    studies: list[StudyTable],
+    steps: int,
+    rng: np.random.Generator,
+    resampled: float = RESAMPLED_STEPS,
 ) -> Iterator[tuple[Table, np.ndarray, np.ndarray]]:
     """For each step: tables with gaps, how far their cells stray, and the r that was hidden."""
     sizes = np.array([len(study.keys) for study in studies])
@@ -113,11 +118,11 @@ def practice(
 
 
 def batches(
-    studies: list[Study], steps: int, tuning: Tuning, rng: np.random.Generator
+    studies: list[StudyTable], steps: int, constants: GuessConstants, rng: np.random.Generator
 ) -> Iterator[Batch]:
     """`practice` as (inputs, targets). Targets are r and 1 for a hidden cell, or else 0 and 0."""
     for table, stray, truth in practice(studies, steps, rng):
-        cells = Cells.of(*network_inputs(table, stray, tuning))
+        cells = LayerInputs.of(*network_inputs(table, stray, constants))
         r = truth.ravel()[cells.upper]
         yield tuple(cells), np.stack([np.nan_to_num(r), np.isfinite(r)], -1, dtype=np.float32)
 
@@ -147,15 +152,15 @@ def _disturb(r: np.ndarray, stray: np.ndarray, rng: np.random.Generator) -> np.n
     return np.tanh(fisher(r) * strength * strength.mT + noise + noise.mT)
 
 
-def within(study: Study, rng: np.random.Generator) -> tuple[Table, np.ndarray]:
+def within(study: StudyTable, rng: np.random.Generator) -> tuple[Table, np.ndarray]:
     """A study's table with some cells hidden, and all of its r."""
     table = Table(*study.table)
     return table._replace(r=np.where(hide(len(table.r), rng), np.nan, table.r)), table.r
 
 
 def neighbours(
-    targets: list[Study], others: list[Study]
-) -> Iterator[tuple[Study, Study, np.ndarray]]:
+    targets: list[StudyTable], others: list[StudyTable]
+) -> Iterator[tuple[StudyTable, StudyTable, np.ndarray]]:
     """Pair each target with the study from another paper that shares the most variables with it.
 
     Yields the target, the other study, and that study's r laid out as the target's table.

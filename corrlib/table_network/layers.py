@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from corrlib.infilling.guess import SIGNED, UNSIGNED
+from corrlib.table_network.guess import SIGNED, UNSIGNED
 from corrlib.training import Batch, import_keras, train
 
 DEGREES = 4  # of the Student's t that the network's errors follow
@@ -21,7 +21,7 @@ WEIGHT_OF_SQUARED_ERROR = 30
 Weights = dict[str, np.ndarray]
 
 
-class Cells(NamedTuple):
+class LayerInputs(NamedTuple):
     """Tables of one size as the layers read them.
 
     Tables are symmetric, so most of the work is done on their upper triangles alone. Only first
@@ -36,7 +36,7 @@ class Cells(NamedTuple):
     variables: Any  # as long as a table's side
 
     @classmethod
-    def of(cls, signed: np.ndarray, unsigned: np.ndarray) -> "Cells":
+    def of(cls, signed: np.ndarray, unsigned: np.ndarray) -> "LayerInputs":
         """Rearrange what `network_inputs` gives."""
         tables, size = signed.shape[:2]
         is_upper = np.broadcast_to(np.tri(size, dtype=bool).T, (tables, size, size))
@@ -51,7 +51,7 @@ class Cells(NamedTuple):
         )
 
 
-def forward(weights: Mapping[str, Any], cells: Cells, ops: Any = np) -> Any:
+def forward(weights: Mapping[str, Any], cells: LayerInputs, ops: Any = np) -> Any:
     """The mean z and the log of its error's scale, for each cell of the upper triangles.
 
     Every cell keeps a signed and an unsigned state. The signed one passes only through odd
@@ -133,7 +133,7 @@ def train_weights(start: Weights, batches: Iterator[Batch], steps: int) -> Weigh
             self.built = True
 
         def call(self, inputs: tuple[Any, ...]) -> Any:
-            return forward(self.named, Cells(*inputs), ops)
+            return forward(self.named, LayerInputs(*inputs), ops)
 
     def loss(targets: Any, output: Any) -> Any:
         """Squared error in r for the mean, plus Student's likelihood on z for mean and scale."""
