@@ -21,6 +21,16 @@ def cache_dir() -> Path:
     return Path(os.environ.get("CORRLIB_CACHE") or user_cache_path("corrlib")).expanduser()
 
 
+def check_new(target: Path, overwrite: bool) -> None:
+    """Refuse to replace a folder, or a file unless the user has asked for that."""
+    if target.is_dir():
+        raise CorrlibError(f"{target} exists, and is a folder. Choose another name.")
+    if target.exists() and not overwrite:
+        raise CorrlibError(
+            f"{target} exists. Choose another name, or add --overwrite (in Python, overwrite=True)."
+        )
+
+
 @contextmanager
 def atomic_path(target: str | Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `target` only if the block ends without an error.

@@ -36,13 +36,14 @@ def run(*arguments):
 
 @given(st.lists(st.text(min_size=1) | st.sampled_from(["NA", "if", "a b", "a_b", "a_b_2"])))
 def test_identifiers_are_distinct_and_legal_in_r(names):
-    made = identifiers(names)
-    assert len(set(made)) == len(names)
+    made = identifiers(names).values()
+    assert len(set(made)) == len(set(names))
     assert all(re.fullmatch(r"[A-Za-z]\w*", x, re.ASCII) and x not in ("NA", "if") for x in made)
 
 
 def test_identifiers_stay_readable():
-    assert identifiers(["HR+", "HR-", "Âge (T1)"]) == ["HR_plus", "HR_minus", "Age_T1"]
+    made = identifiers(["HR+", "HR-", "Âge (T1)"])
+    assert list(made.values()) == ["HR_plus", "HR_minus", "Age_T1"]
 
 
 def test_csv_holds_the_exact_matrix_and_marks_predictions(table, tmp_path):

@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from corrlib.cli import evidence, infill, plan, predict, read, suggest
+from corrlib.cli import infill, plan, predict, read, suggest
 from corrlib.errors import CorrlibError
 
 app = typer.Typer(
@@ -22,7 +22,7 @@ for command in (
     read.read,
     infill.infill,
     suggest.suggest,
-    evidence.evidence,
+    infill.evidence,
     plan.plan,
     predict.train,
     predict.tune,

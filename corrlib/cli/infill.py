@@ -1,18 +1,23 @@
-"""``corrlib infill``."""
+"""``corrlib infill`` and ``corrlib evidence``, the commands that pool studies."""
 
 import os
 import re
 import shlex
 import warnings
+from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import corrlib
 from corrlib.cli.common import (
     CsvOption,
     DescriptionsOption,
+    First,
     ModelOption,
+    Second,
     note,
     open_model,
     print_table,
@@ -75,20 +80,17 @@ def infill(
     reading: Reading,
 ) -> None:
     """Combine tables into one valid matrix, predicting its gaps."""
-    import corrlib
     from corrlib.infilling import targets
 
     if not files and not add:
         raise CorrlibError("Give files of findings, or name the variables with --add A --add B.")
     inputs = [*(files or []), context.params["names"], descriptions, merge_file]
     for path in out or []:
-        for target in targets(path, overwrite=True):
-            refuse_input(target, inputs, "--out")
-        targets(path, overwrite)
+        _check_outputs(targets(path), inputs, overwrite, "--out")
     options: dict[str, Any] = {
-        "merge": arrows(merge, "--merge"),
-        "reverse": arrows(reverse, "--reverse"),
-        "same_sample": arrows(same_sample, "--same-sample"),
+        "merge": _arrows(merge, "--merge"),
+        "reverse": _arrows(reverse, "--reverse"),
+        "same_sample": _arrows(same_sample, "--same-sample"),
         "merge_file": merge_file,
         "model": open_model(model, descriptions),
     }
@@ -106,15 +108,85 @@ def infill(
         note(table.caution)
 
 
-def refuse_input(target: Path, inputs: list[Path | str | None], option: str) -> None:
-    """Stop before a file that the command reads is replaced."""
-    for source in filter(None, inputs):
+@with_reading_options
+def evidence(
+    first: First,
+    second: Second,
+    findings: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Look here, and not in metaBUS.")
+    ] = None,
+    include: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help='Pool this wording too. "NAME -> A" says as which.'),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Leave this wording out.")
+    ] = None,
+    flip: Annotated[
+        bool, typer.Option("--flip", help="Pool reversed wordings too, with their signs flipped.")
+    ] = False,
+    same_sample: SameSampleOption = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save a forest plot: .png, .svg or .pdf.")
+    ] = None,
+    overwrite: OverwriteOption = False,
+    csv: CsvOption = False,
+    *,
+    reading: Reading,
+) -> None:
+    """List and pool the findings on a pair and its close wordings."""
+    if plot:
+        if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise CorrlibError(f"--plot is {plot}. Give a name that ends in .png, .svg or .pdf.")
+        _check_outputs([plot], findings or [], overwrite, "--plot")
+    frame = read_files(findings, reading) if findings else None
+    with warnings.catch_warnings(action="ignore", category=CorrlibWarning):  # shown as notes
+        found = corrlib.evidence(
+            first,
+            second,
+            frame,
+            include=_arrows(include, "--include", needs_both=False),
+            exclude=exclude or (),
+            flip=flip,
+            same_sample=_arrows(same_sample, "--same-sample"),
+        )
+    _warn(found.notes)
+    if csv or len(found.findings):
+        readable = found.findings.dropna(axis=1, how="all").convert_dtypes()
+        if not found.findings["flipped"].any():
+            readable = readable.drop(columns="flipped", errors="ignore")
+        print_table(found.findings if csv else readable, csv)
+    say = note if csv else print
+    if len(found.wordings):
+        say(found.describe_wordings(most=len(found.wordings)))
+    if (found.wordings["status"] == "near miss").any():
+        note("--include NAME pools a near miss, and --exclude NAME drops a wording.")
+    if len(found.opposites):
+        note("--flip pools the reversed wordings too, with their signs flipped.")
+    say(found.summary())
+    if plot:
+        from corrlib.plots import write_picture
+        from corrlib.storage import atomic_path
+
+        with atomic_path(plot) as staged:
+            write_picture(found.plot(), staged)
+
+
+def _check_outputs(
+    outputs: list[Path], inputs: Sequence[Path | str | None], overwrite: bool, option: str
+) -> None:
+    """Stop before any work if an output would replace an input, or another file unasked."""
+    from corrlib.storage import check_new
+
+    for target, source in product(outputs, filter(None, inputs)):
         linked = os.path.exists(source) and target.exists() and target.samefile(source)  # noqa: PTH110
         if linked or os.path.realpath(source) == os.path.realpath(target):
             raise CorrlibError(f"{target} is one of the inputs. Give {option} another name.")
+    for target in outputs:
+        check_new(target, overwrite)
 
 
-def arrows(given: list[str] | None, option: str, needs_both: bool = True) -> dict[str, str]:
+def _arrows(given: list[str] | None, option: str, needs_both: bool = True) -> dict[str, str]:
     """The values of a repeated option that are written "old -> new"."""
     moves: dict[str, str] = {}
     for text in given or []:
@@ -125,7 +197,7 @@ def arrows(given: list[str] | None, option: str, needs_both: bool = True) -> dic
     return moves
 
 
-def warn(notes: tuple[str, ...]) -> None:
+def _warn(notes: tuple[str, ...]) -> None:
     """Show a result's notes, with options as the commands spell them."""
     for text in notes:
         text = text.replace("ask for a repair", "use --repair")
@@ -147,7 +219,7 @@ def _quoted(text: str) -> str:
 
 
 def _report(table: "InfilledTable", audit: bool, merge_file: Path | None) -> None:
-    warn(table.notes)
+    _warn(table.notes)
     for a, b, before, after in table.changes.itertuples(index=False):
         note(f"Repaired: {a} with {b}, from {before:.3f} to {after:.3f}")
     for a, b, kind, _ in table.hints.head(MOST_SHOWN).itertuples(index=False):

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -177,7 +178,10 @@ class InfilledTable:
 
     def plot(self, **options: Any) -> "Figure":
         """A heat map with one colour scale for reported cells and another for predicted ones."""
-        return output.plot(self._report(), **options)
+        from corrlib.plots.heatmap import heatmap
+
+        options = {"unfamiliar": self.unfamiliar, "caption": self.caution} | options
+        return heatmap(self.matrix, self.predicted, **options)
 
     def audit(self) -> pd.DataFrame:
         """Reported cells to check against their source: study, x1, x2, r, expected, reason.
@@ -267,20 +271,20 @@ class InfilledTable:
         ``table.R`` defines the matrix and `effective_n` for lavaan, and the merged studies as
         metaSEM's ``tssem1`` and psychmeta's ``ma_r`` take them.
         """
-        return output.save(self._report(), Path(path), overwrite)
+        return output.save(self, Path(path), overwrite)
 
     def __repr__(self) -> str:
-        return output.as_text(self._report())
+        matrix = output.marked(self).to_string(max_rows=20, max_cols=12)
+        return "\n".join([output.summary(self), matrix, *output.cautions(self)])
 
     def _repr_html_(self) -> str:
-        return output.as_html(self._report())
+        matrix = output.marked(self).to_html(max_rows=20, max_cols=12)
+        below = "".join(f"<p>{escape(line)}</p>" for line in output.cautions(self))
+        return f"<p>{output.summary(self)}</p>{matrix}{below}"
 
     @property
     def _gaps(self) -> np.ndarray:
         return np.isnan(self._table.r) & ~np.eye(len(self.matrix), dtype=bool)
-
-    def _report(self) -> output.Report:
-        return output.Report(*(getattr(self, field) for field in output.Report._fields))
 
     def _spelled(self, name: str) -> str:
         for spell in (str, name_key):

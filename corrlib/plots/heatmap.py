@@ -1,7 +1,9 @@
 """A correlation table as a heat map, with reported and predicted cells on separate scales."""
 
+import math
 import textwrap
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,7 +52,8 @@ def heatmap(
     ax
         Axes to draw in. Without them the figure is sized to fit the table.
     """
-    values, predicted = matrix.to_numpy(float, copy=True), np.asarray(predicted, dtype=bool)
+    predicted = np.asarray(predicted, dtype=bool)
+    values = matrix.to_numpy(float, copy=True)
     np.fill_diagonal(values, np.nan)
     size = len(values)
     side = 7.0 if groups is not None else float(np.clip(4.5 + 0.1 * size, 6, 18))
@@ -71,7 +74,8 @@ def heatmap(
     lines = []
     if size <= MOST_WITH_NUMBERS:
         _write_numbers(ax, values, predicted, limit)
-        lines += ["Values in [brackets] are predicted, not observed"] * bool(predicted.any())
+        if predicted.any():
+            lines.append("Values in [brackets] are predicted, not observed")
     if unfamiliar and groups is None:
         lines.append("Names in grey italics are unfamiliar to the model")
     ax.set_xlabel("\n".join([*lines, *textwrap.wrap(caption, 70)]), **AS_TYPED)
@@ -82,24 +86,15 @@ def _label(ax: Axes, places: np.ndarray, labels: list[str], points: float) -> No
     half = LONGEST_LABEL // 2
     # Cut the middle, because long names often differ only at the end ("... (Time 2)").
     labels = [s if len(s) <= LONGEST_LABEL else f"{s[:half]}…{s[1 - half :]}" for s in labels]
-    text = {"fontsize": points, **AS_TYPED}
     slant = 45 if len(labels) <= 25 else 90
-    ax.set_yticks(places, labels, minor=False, **text)
-    ax.set_xticks(
-        places,
-        labels,
-        minor=False,
-        rotation=slant,
-        rotation_mode="anchor",
-        ha="right",
-        va="center",
-        **text,
-    )
+    slanted: dict[str, Any] = {"rotation_mode": "anchor", "ha": "right", "va": "center"}
+    ax.set_yticks(places, labels, fontsize=points, **AS_TYPED)
+    ax.set_xticks(places, labels, fontsize=points, rotation=slant, **slanted, **AS_TYPED)
     ax.tick_params(length=0, pad=5)
 
 
 def _name_variables(ax: Axes, names: list[str], unfamiliar: Collection[str]) -> None:
-    step = -(-len(names) // MOST_WITH_NAMES)
+    step = math.ceil(len(names) / MOST_WITH_NAMES)
     shown = names[::step]
     height = ax.get_position().height * ax.figure.bbox.height / ax.figure.dpi * 72
     _label(ax, np.arange(0, len(names), step), shown, min(10.0, 0.95 * height / len(shown)))
@@ -119,7 +114,7 @@ def _name_groups(ax: Axes, groups: list[str]) -> None:
 
 def _write_numbers(ax: Axes, values: np.ndarray, predicted: np.ndarray, limit: float) -> None:
     for i, j in np.argwhere(np.isfinite(values)):
-        number = f"{round(values[i, j], 2) + 0:.2f}".replace("0.", ".").replace("-", "\u2212")
+        number = f"{values[i, j].round(2):z.2f}".replace("0.", ".").replace("-", "\u2212")
         ax.text(
             j,
             i,

@@ -91,7 +91,7 @@ class Evidence:
 
     def plot(self, prediction: pd.DataFrame | None = None, ax: "Axes | None" = None) -> "Figure":
         """A forest plot of the studies and their pooled value, and of a row from ``predict``."""
-        from corrlib.plots.forest import forest
+        from corrlib.plots import forest
 
         return forest(self.studies, self.pooled, prediction, f"{self.x1} with {self.x2}", ax)
 
