@@ -1,5 +1,7 @@
 """Pooling, against metafor and the textbook's formulas."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,16 @@ from hypothesis import strategies as st
 
 import corrlib
 from corrlib import CorrlibError, CorrlibWarning
-from corrlib.findings.pooling import pool, study_labels
+from corrlib.findings.pooling import by_study, gather, pool_studies, study_labels
+
+
+def pool(findings, level=0.9):
+    """The steps that `infill` and `evidence` share."""
+    rows, left_out = gather(findings)
+    studies, assumed = by_study(rows)
+    for note in left_out + assumed:
+        warnings.warn(note, CorrlibWarning, stacklevel=2)
+    return pool_studies(studies, level)
 
 
 def frame(*rows):

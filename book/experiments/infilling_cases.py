@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from corrlib.findings.frame import index_names, name_key
-from corrlib.infilling import InfilledTable
-from corrlib.infilling.validity import make_valid
+from corrlib.infilling import InfilledTable, make_valid
 from corrlib.table_network.examples import block
 
 

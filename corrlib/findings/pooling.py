@@ -1,6 +1,5 @@
 """What counts as one study, and one estimate for each pair from all the studies that report it."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from statistics import NormalDist
 from typing import NamedTuple
@@ -8,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from corrlib.errors import CorrlibError, CorrlibWarning, check_share, listed
+from corrlib.errors import CorrlibError, listed
 from corrlib.findings.fisher import fisher
 from corrlib.findings.frame import as_findings, as_text, index_names, spellings
 
-SINGLE, RANDOM_EFFECTS = "one study", "random effects"
 ASSUMED_N = 30
 """The size of a study that gives none: small, so that it cannot outweigh those that do.
 
@@ -32,35 +30,6 @@ class Noted(NamedTuple):
     notes: list[str]
 
 
-def pool(findings: pd.DataFrame | Sequence[pd.DataFrame], level: float = 0.9) -> pd.DataFrame:
-    """Pool each pair's findings by random-effects meta-analysis on Fisher's z.
-
-    The estimator is DerSimonian and Laird's (1986), as in metafor's ``rma(method = "DL")``. A pair
-    that one study reports keeps its r exactly. Whatever is assumed or left out is a warning.
-
-    Parameters
-    ----------
-    findings
-        x1, x2 and r; n, study and paper where known. See `study_labels` for rows without a study.
-    level
-        Coverage of the confidence interval.
-
-    Returns
-    -------
-    DataFrame
-        One row for each unordered pair: x1, x2, r; low and high, the confidence interval of the
-        *mean* correlation; k studies; the total of their known n; se and tau, the standard error
-        and the standard deviation between studies on Fisher's z; Cochran's q; i2, the percentage
-        of variation beyond sampling error; and method. What cannot be known is missing.
-    """
-    check_share(level, "level")
-    reported = gather(findings)
-    studies = by_study(reported.rows)
-    for note in reported.notes + studies.notes:
-        warnings.warn(note, CorrlibWarning, stacklevel=2)
-    return pool_studies(studies.rows, level)
-
-
 def gather(findings: pd.DataFrame | Sequence[pd.DataFrame]) -> Noted:
     """Check one frame or several, and return one that holds no predictions and no copies.
 
@@ -69,7 +38,9 @@ def gather(findings: pd.DataFrame | Sequence[pd.DataFrame]) -> Noted:
     if not isinstance(findings, list | tuple):
         return _without_predictions(as_findings(findings), "findings")
     kept: dict[str, pd.DataFrame] = {}
-    notes, first_with, taken = [], dict[frozenset, str](), set[str]()
+    first_with: dict[frozenset, str] = {}
+    taken: set[str] = set()
+    notes = []
     for place, given in enumerate(findings, 1):
         title = f"table {place}"
         frame, left_out = _without_predictions(as_findings(given, title), title)
@@ -114,6 +85,7 @@ def study_labels(
         loose = rows[["r", "n"]].assign(label=labels, pair=_pair_codes(rows))
         loose["wording"] = _pair_codes(as_written, ordered=True)
         # In one paper, two wordings with different n are more likely two waves than two samples.
+        # Negative codes keep those pairs, as written, apart from the others.
         loose["pair"] = loose["pair"].where(paper.isna(), -1 - _pair_codes(as_written))
         labels[study.isna()] = _split_repeats(loose[study.isna()])
     return labels.set_axis(findings.index)
@@ -179,10 +151,24 @@ def by_study(
 
 
 def pool_studies(studies: pd.DataFrame, level: float = 0.9) -> pd.DataFrame:
-    """`pool`, for the rows that `by_study` has prepared."""
+    """Pool the rows from `by_study` by random-effects meta-analysis on Fisher's z.
+
+    The estimator is DerSimonian and Laird's (1986), as in metafor's ``rma(method = "DL")``. A pair
+    that one study reports keeps its r exactly.
+
+    Returns
+    -------
+    DataFrame
+        One row for each pair: x1, x2, r; low and high, the confidence interval of the *mean* at
+        `level`; k studies; the total of their known n; se and tau, on Fisher's z; squared_tau,
+        which is not cut off at 0; Cochran's q; i2, the percentage of variation beyond sampling
+        error; and method. What cannot be known is missing.
+    """
     is_first = ~studies.duplicated(["x1", "x2"]).to_numpy()
-    first, pair = studies[is_first].reset_index(drop=True), np.cumsum(is_first) - 1
-    z, variance, k = fisher(studies["r"]), studies["variance"].to_numpy(float), np.bincount(pair)
+    first = studies[is_first].reset_index(drop=True)
+    pair = np.cumsum(is_first) - 1
+    k = np.bincount(pair)
+    z, variance = fisher(studies["r"]), studies["variance"].to_numpy(float)
 
     def total(values: np.ndarray) -> np.ndarray:
         return np.bincount(pair, values)
@@ -190,10 +176,12 @@ def pool_studies(studies: pd.DataFrame, level: float = 0.9) -> pd.DataFrame:
     fixed = 1 / variance
     q = total(fixed * (z - (total(fixed * z) / total(fixed))[pair]) ** 2)
     q = np.where(k > 1, q, np.nan)
-    excess = (q - (k - 1)).clip(0)
-    tau = np.sqrt(excess / (total(fixed) - total(fixed**2) / total(fixed)))
+    excess = q - (k - 1)
+    squared_tau = excess / (total(fixed) - total(fixed**2) / total(fixed))
+    tau = np.sqrt(squared_tau.clip(0))
     weight = 1 / (variance + np.nan_to_num(tau[pair]) ** 2)
-    mean, n = total(weight * z) / total(weight), total(studies["n"].fillna(0).to_numpy())
+    mean = total(weight * z) / total(weight)
+    n = total(studies["n"].fillna(0).to_numpy())
     se = np.where((k > 1) | (n > 3), total(weight) ** -0.5, np.nan)
     half = NormalDist().inv_cdf(0.5 + level / 2) * se
     return first[["x1", "x2"]].assign(
@@ -204,9 +192,10 @@ def pool_studies(studies: pd.DataFrame, level: float = 0.9) -> pd.DataFrame:
         n=np.where(n > 0, n, np.nan),
         se=se,
         tau=tau,
+        squared_tau=squared_tau,
         q=q,
-        i2=100 * excess / np.maximum(q, k - 1),
-        method=np.where(k == 1, SINGLE, RANDOM_EFFECTS),
+        i2=100 * excess.clip(0) / np.maximum(q, k - 1),
+        method=np.where(k == 1, "one study", "random effects"),
     )
 
 

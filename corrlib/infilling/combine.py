@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from corrlib.errors import CorrlibError, listed
 from corrlib.findings.export import write_csv
@@ -18,7 +18,7 @@ from corrlib.storage import atomic_path
 from corrlib.text.atlas import Atlas
 from corrlib.text.matching import look_alikes, match
 
-MAX_VARIABLES = 1000
+MOST_VARIABLES = 1000
 MOST_HINTS = 200
 CLEAR_SIGN = 0.25  # the size of r from which opposite signs are unlikely to be chance
 MERGE_COLUMNS = ["name", "becomes", "action", "suggested"]
@@ -61,26 +61,32 @@ class Combined:
         measured[self.studies["i"], study] = measured[self.studies["j"], study] = True
         return measured
 
-    @cached_property
-    def squared_taus(self) -> np.ndarray:
-        """Each pooled pair's squared tau before it is cut off at 0, which would bias their mean."""
-        weight = 1 / self.studies["variance"].to_numpy()
-        pair = np.repeat(np.arange(len(self.pooled)), self.pooled["k"])
-        total, squares = np.bincount(pair, weight), np.bincount(pair, weight**2)
-        excess = self.pooled["q"] - (self.pooled["k"] - 1)
-        return (excess / (total - squares / total)).fillna(0).to_numpy()
+    @property
+    def gaps(self) -> np.ndarray:
+        """Square, and True for the pairs that no study reports."""
+        return np.isnan(self.square("r")) & ~np.eye(len(self.names), dtype=bool)
 
     @property
     def tau(self) -> float:
         """The typical tau of the pairs that several studies report, and 0 if there are none."""
         freedom = self.pooled["k"].to_numpy() - 1
-        return float(max(self.squared_taus @ freedom / max(freedom.sum(), 1), 0)) ** 0.5
+        # Only the mean is cut off at 0. Cutting each pair's estimate would bias it.
+        total = self.pooled["squared_tau"].fillna(0).to_numpy() @ freedom
+        return float(max(total / max(freedom.sum(), 1), 0)) ** 0.5
 
-    def square(self, values: pd.Series | np.ndarray) -> np.ndarray:
-        """One value for each pooled pair, as a symmetric array in which all else is missing."""
+    def places(self, names: list[str]) -> np.ndarray:
+        """The positions of these variables."""
+        return pd.Index(self.names).get_indexer(pd.Index(names))
+
+    def labelled(self, square: np.ndarray) -> pd.DataFrame:
+        """A square array as the user sees it: with its names, in order of appearance."""
+        return pd.DataFrame(square, self.names, self.names).loc[self.shown, self.shown]
+
+    def square(self, column: str) -> np.ndarray:
+        """A column of `pooled`, as a symmetric array in which all else is missing."""
         array = np.full((len(self.names),) * 2, np.nan)
         i, j = self.pooled["i"], self.pooled["j"]
-        array[i, j] = array[j, i] = values
+        array[i, j] = array[j, i] = self.pooled[column]
         return array
 
     def sample_sizes(self) -> np.ndarray:
@@ -105,13 +111,13 @@ def combine(
     shown = list(dict.fromkeys(spellings(frame).values()))
     keys = set(map(name_key, shown))
     for name in as_names(add, "add"):
-        shown += [name] * (name_key(name) not in keys)
-        keys.add(name_key(name))
-    if not 2 <= len(shown) <= MAX_VARIABLES:
+        if name_key(name) not in keys:
+            shown.append(name)
+            keys.add(name_key(name))
+    if not 2 <= len(shown) <= MOST_VARIABLES:
         raise CorrlibError(
-            f"The table has {len(shown):,} variable{'s' * (len(shown) != 1)}. Infilling takes 2 "
-            f"to {MAX_VARIABLES:,}: give the findings on the variables that your analysis needs, "
-            "or add their names."
+            f"Infilling takes 2 to {MOST_VARIABLES:,} variables, and the table has {len(shown):,}. "
+            "Give the findings on the variables that your analysis needs, or add their names."
         )
     names = sorted(shown, key=lambda name: (name_key(name), name))
 
@@ -124,6 +130,12 @@ def combine(
     return Combined(names, shown, studies, pooled, notes + unused + assumed + _concerns(studies))
 
 
+def shrunk_tau(squared: ArrayLike, freedom: ArrayLike, usual: float, worth: float) -> np.ndarray:
+    """Tau, from an estimate of its square and a prior worth `worth` degrees of freedom."""
+    total = np.multiply(freedom, squared) + worth * usual**2
+    return np.sqrt(np.maximum(total, 0) / np.add(freedom, worth))
+
+
 def as_moves(mapping: Mapping[str, str] | None, action: str) -> list[Move]:
     """The moves that `infill`'s argument `merge` or `reverse` asks for."""
     if not isinstance(mapping := mapping or {}, Mapping):
@@ -132,96 +144,94 @@ def as_moves(mapping: Mapping[str, str] | None, action: str) -> list[Move]:
     return [Move(old, new, action) for old, new in pairs]
 
 
-def read_merge_file(path: Path) -> list[Move]:
-    """The moves that a merge file asks for. It need not exist yet."""
-    moves = []
-    for number, (old, new, action, *_) in enumerate(_merge_rows(path), 2):
-        where, action = f"{path}, row {number}", action.lower()
-        if action not in ("", "keep", *_SIGNS):
-            raise CorrlibError(f'{where}: action is "{action}". Write merge, reverse or keep.')
-        if action in _SIGNS and not (old and new):
-            raise CorrlibError(f"{where}: to {action}, fill in both name and becomes.")
-        moves += [Move(old, new, action, where)] * (action in _SIGNS)
-    return moves
+class MergeFile:
+    """The CSV file in which the user decides on suggested merges. It need not exist yet."""
 
+    def __init__(self, path: Path) -> None:
+        from corrlib.reading import read_rows
 
-def extend_merge_file(path: Path, hints: pd.DataFrame) -> pd.DataFrame:
-    """Add new hints to a merge file, and return those on which the user has yet to decide."""
-    rows = _merge_rows(path)
-    actions = {frozenset(map(name_key, row[:2])): row[2] for row in rows}
-    pairs = [frozenset(map(name_key, pair)) for pair in hints[["x1", "x2"]].to_numpy()]
-    new = [
-        [old, kept, "", "merge" if kind == "synonym" else "reverse"]
-        for pair, (kept, old, kind, _) in zip(pairs, hints.to_numpy(), strict=True)
-        if pair not in actions
-    ]
-    if new or not path.exists():
-        header = _read_rows(path)[0] if path.exists() else MERGE_COLUMNS
-        rows += [row + [""] * (len(header) - len(row)) for row in new]
-        with atomic_path(path) as staged:
-            write_csv(pd.DataFrame(rows, columns=header), staged)
-    return hints.loc[[not actions.get(pair) for pair in pairs]].reset_index(drop=True)
+        if path.suffix.lower() != ".csv":
+            raise CorrlibError(f"The merge file is {path}. Give a name that ends in .csv.")
+        rows = read_rows(path) if path.exists() else [MERGE_COLUMNS]
+        if [heading.lower() for heading in rows[0][:3]] != MERGE_COLUMNS[:3]:
+            raise CorrlibError(
+                f"{path} is not a merge file: its first columns must be name, becomes and action. "
+                "Name a file that does not exist yet, and it is written for you."
+            )
+        self.path = path
+        width = max(len(MERGE_COLUMNS), *map(len, rows))
+        self.header, *self.rows = (row + [""] * (width - len(row)) for row in rows)
+
+    def moves(self) -> list[Move]:
+        """What the user has asked for."""
+        moves = []
+        for number, (old, new, action, *_) in enumerate(self.rows, 2):
+            where = f"{self.path}, row {number}"
+            action = action.lower()
+            if action in ("", "keep"):
+                continue
+            if action not in _SIGNS:
+                raise CorrlibError(f'{where}: action is "{action}". Write merge, reverse or keep.')
+            if not (old and new):
+                raise CorrlibError(f"{where}: to {action}, fill in both name and becomes.")
+            moves.append(Move(old, new, action, where))
+        return moves
+
+    def extend(self, hints: pd.DataFrame) -> pd.DataFrame:
+        """Add the new hints, and return those on which the user has yet to decide."""
+        actions = {frozenset(map(name_key, row[:2])): row[2] for row in self.rows}
+        pairs = [frozenset(map(name_key, pair)) for pair in hints[["x1", "x2"]].to_numpy()]
+        new = [
+            [old, kept, "", "merge" if kind == "synonym" else "reverse"]
+            for pair, (kept, old, kind, _) in zip(pairs, hints.to_numpy(), strict=True)
+            if pair not in actions
+        ]
+        if new or not self.path.exists():
+            blanks = [""] * (len(self.header) - len(MERGE_COLUMNS))  # under the user's own columns
+            rows = self.rows + [row + blanks for row in new]
+            with atomic_path(self.path) as staged:
+                write_csv(pd.DataFrame(rows, columns=self.header), staged)
+        return hints.loc[[not actions.get(pair) for pair in pairs]].reset_index(drop=True)
 
 
 def hints(combined: Combined, atlas: Atlas) -> pd.DataFrame:
     """Names (x2) that may be another variable (x1) or its reverse. All can be merged together."""
-    found = []
-    names, present = combined.names, combined.measured
-    if not present.all(axis=0).any():  # a study that has every variable keeps them all apart
-        found = _propose_merges(names, present, atlas)
-    found.sort(key=lambda hint: -hint[3])
-    return pd.DataFrame(found[:MOST_HINTS], columns=["x1", "x2", "kind", "closeness"])
-
-
-def _propose_merges(
-    names: list[str], present: np.ndarray, atlas: Atlas
-) -> list[tuple[str, str, str, float]]:
+    columns = ["x1", "x2", "kind", "closeness"]
+    names, measured = combined.names, combined.measured
+    if measured.all(axis=0).any():  # a study that has every variable keeps them all apart
+        return pd.DataFrame(columns=columns)
     closeness = look_alikes(names, names, atlas)
     same = match(names, names, atlas).query("kind == 'same'")
     closeness[same["query"], same["name"]] = closeness[same["name"], same["query"]] = same["sign"]
     # The name to keep is one without a mark of reversal, then the commonest, then the shortest.
     marked = [atlas.read(name).sign < 0 for name in names]
-    order = np.lexsort(([len(name) for name in names], -present.sum(axis=1), marked))
-    found, free = [], np.ones(len(names), bool)
+    order = np.lexsort(([len(name) for name in names], -measured.sum(axis=1), marked))
+    free = np.ones(len(names), bool)
+    found = []
     for kept in order:
         if not free[kept]:
             continue
-        free[kept], holders = False, present[kept].copy()
+        free[kept] = False
+        studies = measured[kept].copy()
         near = np.flatnonzero(free & (closeness[kept] != 0))
         for other in near[np.argsort(-abs(closeness[kept, near]), kind="stable")]:
-            if not (holders & present[other]).any():  # a study that has both keeps them apart
-                free[other], holders = False, holders | present[other]
+            if not (studies & measured[other]).any():  # a study that has both keeps them apart
+                free[other] = False
+                studies |= measured[other]
                 kind = "synonym" if closeness[kept, other] > 0 else "reversed"
                 found.append((names[kept], names[other], kind, abs(closeness[kept, other])))
-    return found
-
-
-def _read_rows(path: Path) -> list[list[str]]:
-    from corrlib.reading import read_rows
-
-    rows = read_rows(path)
-    if [heading.lower() for heading in rows[0][:3]] != MERGE_COLUMNS[:3]:
-        raise CorrlibError(
-            f"{path} is not a merge file: its first columns must be name, becomes and action. "
-            "Name a file that does not exist yet, and it is written for you."
-        )
-    width = max(len(MERGE_COLUMNS), *map(len, rows))
-    return [row + [""] * (width - len(row)) for row in rows]
-
-
-def _merge_rows(path: Path) -> list[list[str]]:
-    if path.suffix.lower() != ".csv":
-        raise CorrlibError(f"The merge file is {path}. Give a name that ends in .csv.")
-    return _read_rows(path)[1:] if path.exists() else []
+    found.sort(key=lambda hint: -hint[3])
+    return pd.DataFrame(found[:MOST_HINTS], columns=columns)
 
 
 def _rename(frame: pd.DataFrame, moves: list[Move]) -> Noted:
+    """The findings under their final names, with the signs flipped where a name is reversed."""
     if not moves:
         return Noted(frame, [])
     spelled = spellings(frame)
-    first = {
-        name_key(name): name for name in reversed([*spelled.values(), *(m.new for m in moves)])
-    }
+    first: dict[str, str] = {}
+    for name in [*spelled.values(), *(move.new for move in moves)]:
+        first.setdefault(name_key(name), name)
 
     def variable(name: str) -> str:
         return spelled.get(name) or first.get(name_key(name), name)
@@ -230,10 +240,10 @@ def _rename(frame: pd.DataFrame, moves: list[Move]) -> Noted:
     unused = []
     for old, new, action, row in moves:
         step = variable(new), _SIGNS[action]
-        if name_key(old) not in first and not row:
-            raise CorrlibError(f'{action}: no table has "{old}". They have {listed(spelled)}.')
-        if name_key(old) not in first:  # a file may serve several sets of studies
-            unused.append(f'{row}: no table has "{old}".')
+        if name_key(old) not in first:
+            if not row:
+                raise CorrlibError(f'{action}: no table has "{old}". They have {listed(spelled)}.')
+            unused.append(f'{row}: no table has "{old}".')  # a file may serve other studies too
         if steps.setdefault(variable(old), step) != step:
             raise CorrlibError(
                 f'{row or action}: "{old}" is merged or reversed twice. Name it once.'
@@ -252,7 +262,8 @@ def _rename(frame: pd.DataFrame, moves: list[Move]) -> Noted:
 
 def _follow(name: str, steps: dict[str, tuple[str, int]]) -> tuple[str, int]:
     """The name and sign that a name ends with, if its new name is merged in turn."""
-    passed, sign = [], 1
+    passed = []
+    sign = 1
     while name in steps and name not in passed:
         passed.append(name)
         name, sign = steps[name][0], sign * steps[name][1]
@@ -264,7 +275,8 @@ def _follow(name: str, steps: dict[str, tuple[str, int]]) -> tuple[str, int]:
 def _concerns(studies: pd.DataFrame) -> list[str]:
     """What to tell the user about studies that agree or disagree more than they should."""
     pairs = studies["x1"] + " with " + studies["x2"]
-    r, notes = studies["r"].groupby(pairs), []
+    r = studies["r"].groupby(pairs)
+    notes = []
     if (varying := studies["range"] > 0).any():
         notes.append(
             "One study gives different values, which were averaged, for "

@@ -7,11 +7,46 @@ import pandas as pd
 from tqdm import tqdm
 
 from corrlib.findings.fisher import fisher
+from corrlib.infilling.combine import Combined, shrunk_tau
 from corrlib.infilling.validity import FLOOR, make_valid, smallest_eigenvalue
 from corrlib.table_network import DEGREES
 
+# A few studies say little about a pair's tau, so the mean of the table's pairs counts as this many.
+STUDIES_BEHIND_OWN_TAU = 4
+# They say little about how two cells vary together, too. Theory counts as this many studies there.
+STUDIES_BEHIND_THEORY = 5
 PARTS_OF_ERROR = ["sampling", "heterogeneity", "observed"]
 _CELLS_AT_ONCE = 1_000_000
+
+
+def study_errors(combined: Combined) -> pd.DataFrame:
+    """What each study adds to the error of each cell: the `errors` of `draw`."""
+    rows = combined.studies
+    k = combined.pooled["k"].to_numpy()
+    squared_taus = combined.pooled["squared_tau"].fillna(0).to_numpy()
+    pair = np.repeat(np.arange(len(k)), k)
+    weight = 1 / (rows["variance"] + squared_taus.clip(0)[pair])
+    weight /= np.bincount(pair, weight)[pair]
+    tau = shrunk_tau(squared_taus, k - 1, combined.tau, STUDIES_BEHIND_OWN_TAU)[pair]
+    sampling = weight * rows["variance"] ** 0.5
+    variance = np.bincount(pair, sampling**2 + (weight * tau) ** 2)
+    # Part of each cell's variance follows the studies' own departures from the means, so that cells
+    # which are high in the same studies are high in the same draws.
+    departure = weight * (fisher(rows["r"]) - fisher(combined.pooled["r"])[pair])
+    squares = np.bincount(pair, departure**2)
+    share = (k - 1) / (k - 1 + STUDIES_BEHIND_THEORY) * (squares > 1e-12)
+    errors = rows[["study", "i", "j"]].assign(
+        sampling=sampling * np.sqrt(1 - share)[pair],
+        heterogeneity=weight * tau * np.sqrt(1 - share)[pair],
+        observed=departure * np.sqrt(share * variance / squares.clip(1e-12))[pair],
+    )
+    if combined.mixed or errors.empty:
+        return errors
+    # In one sample, a prediction is of what that sample would have shown, sampling error included.
+    i, j = np.nonzero(np.triu(combined.gaps))
+    gaps = pd.DataFrame({"i": i, "j": j, "study": errors["study"].iloc[0]})
+    gaps = gaps.assign(sampling=sampling.median(), heterogeneity=0.0, observed=0.0)
+    return pd.concat([errors, gaps], ignore_index=True)
 
 
 def draw(
@@ -32,7 +67,8 @@ def draw(
         which is correlated as in one sample, `heterogeneity`, which is independent, and `observed`,
         which is signed and shared by the study's cells. A cell without any error stays exactly.
     """
-    rng, root = np.random.default_rng(seed), np.linalg.cholesky(matrix)
+    rng = np.random.default_rng(seed)
+    root = np.linalg.cholesky(matrix)
     studies = []
     if errors is not None:
         columns = [errors[x].to_numpy() for x in ("i", "j", *PARTS_OF_ERROR)]
@@ -90,7 +126,9 @@ def _sampling_noise(
 ) -> np.ndarray:
     """One sample's errors on z, with variance 1 and Olkin and Siotani's (1976) correlations."""
     used, places = np.unique(np.r_[i, j], return_inverse=True)
-    (i, j), own = places.reshape(2, -1), matrix[np.ix_(used, used)]
-    noise, r = _wishart_noise(np.linalg.cholesky(own), count, rng), own[i, j]
+    i, j = places.reshape(2, -1)
+    own = matrix[np.ix_(used, used)]
+    noise = _wishart_noise(np.linalg.cholesky(own), count, rng)
     # From errors of covariances to those of correlations, and on to z.
+    r = own[i, j]
     return (noise[:, i, j] - r / 2 * (noise[:, i, i] + noise[:, j, j])) / (1 - r**2)

@@ -14,7 +14,7 @@ from corrlib.findings.export import write_csv
 from corrlib.storage import atomic_path, check_new
 
 if TYPE_CHECKING:
-    from corrlib.infilling.table import InfilledTable
+    from corrlib.infilling import InfilledTable
 
 STYLES: dict[str, dict[str, Any]] = {
     "reported": {},

@@ -161,7 +161,7 @@ def evidence(
     studies, assumed = by_study(rows[counted].assign(**names), same_sample, rows[counted])
     for note in notes + assumed:
         warnings.warn(note, CorrlibWarning, stacklevel=2)
-    pooled = pool_studies(studies, LEVEL).drop(columns=["x1", "x2"])
+    pooled = pool_studies(studies, LEVEL).drop(columns=["x1", "x2", "squared_tau"])
     shown = rows[["paper", "year", "study", "x1", "x2", "n", "r", "flipped"]]
     return Evidence(
         x1=pair[0],

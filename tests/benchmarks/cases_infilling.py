@@ -7,7 +7,7 @@ import pandas as pd
 from harness import CORPUS, case, fresh_findings
 
 import corrlib
-from corrlib.findings.pooling import pool
+from corrlib.findings.pooling import by_study, gather, pool_studies
 
 warnings.simplefilter("ignore", corrlib.CorrlibWarning)
 
@@ -88,4 +88,4 @@ def names_alone(size, seed):
 @case("pool", sizes=[1_000, CORPUS, 10 * CORPUS], unit="findings")
 def pooling(size, seed):
     findings = fresh_findings(size, seed)
-    return lambda: pool(findings)
+    return lambda: pool_studies(by_study(gather(findings).rows).rows)
