@@ -77,8 +77,8 @@ def test_an_untrained_network_passes_on_the_guess():
 
 
 def test_batches_have_few_shapes_and_a_hidden_cell_never_reaches_the_inputs():
-    tables = [np.array(random_table(size, hidden=0), np.float32) for size in range(3, 41)]
-    studies = [examples.StudyTable("p", [*map(str, range(x.shape[1]))], x) for x in tables]
+    tables = [random_table(size, hidden=0) for size in range(3, 41)]
+    studies = [examples.StudyTable("p", [*map(str, range(len(x.r)))], x) for x in tables]
     shapes = set()
     for (signed, *others), targets in examples.batches(
         studies, 60, GuessConstants(), np.random.default_rng(0)
@@ -93,7 +93,7 @@ def test_resampled_tables_stray_as_far_as_their_lower_n_says():
     names_know_nothing = np.eye(6)
     r = np.where(names_know_nothing, np.nan, 0.0)
     table = Table(r, np.full_like(r, 100), names_know_nothing, r, r)
-    studies = [examples.StudyTable("p", [*"abcdef"], np.array(table))]
+    studies = [examples.StudyTable("p", [*"abcdef"], table)]
     batches = examples.practice(studies, 60, np.random.default_rng(0), resampled=1)
     given, _, hidden = zip(*batches, strict=True)
     n = np.array([table.n for table in given])

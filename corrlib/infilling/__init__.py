@@ -23,7 +23,7 @@ from corrlib.infilling import combine, draws, fill, output, validity
 from corrlib.infilling.output import targets
 from corrlib.infilling.validity import make_valid
 from corrlib.models import Model, as_predictor
-from corrlib.table_network import DEGREES, quantile
+from corrlib.table_network import DEGREES, scales_holding
 from corrlib.text.atlas import FAMILIAR
 
 if TYPE_CHECKING:
@@ -197,7 +197,8 @@ class InfilledTable:
         if not self.conflicts:
             return self
         before = self._filled
-        freedom = np.where(self._combined.gaps, before.scale, before.reach / quantile(self.level))
+        freedom = before.reach / scales_holding(self.level)
+        freedom = np.where(self._combined.gaps, before.scale, freedom)
         np.fill_diagonal(freedom, 0)
         mended = validity.repair(before.matrix, before.scale, freedom)
         matrix = self._combined.labelled(mended)

@@ -11,7 +11,7 @@ from corrlib.findings.fisher import fisher, new_study_scale, t_reach, t_scale
 from corrlib.infilling import validity
 from corrlib.infilling.combine import Combined, shrunk_tau
 from corrlib.predictor import Predictor
-from corrlib.table_network import DEGREES, Table, TableNetwork, new_study, quantile
+from corrlib.table_network import DEGREES, Table, TableNetwork, scales_holding, squared_departure
 
 # A few studies say little about tau, so the corpus's tau counts as this many more.
 STUDIES_BEHIND_USUAL_TAU = 10
@@ -47,20 +47,21 @@ def fill(combined: Combined, predictor: Predictor, level: float) -> Filled:
         tau = float(shrunk_tau(combined.tau**2, freedom, network.between, STUDIES_BEHIND_USUAL_TAU))
         measured = combined.measured.astype(np.float32)
         z, scale = network.predict(table, tau, 1 / (1 / k).mean(), measured @ measured.T > 0)
-        reach = scale * quantile(level)
+        reach = scale * scales_holding(level)
         # A new study's own departure from the mean is no error about the mean.
-        scale = np.sqrt(np.maximum(scale**2 - new_study(combined.tau, table.n), scale**2 / 4))
+        about_mean = scale**2 - squared_departure(combined.tau, table.n)
+        scale = np.sqrt(np.maximum(about_mean, scale**2 / 4))
     else:
         tau = 0.0
         z, scale = network.predict(table)
-        reach = scale * quantile(level)
+        reach = scale * scales_holding(level)
 
     alone, gaps = _names_alone(table), combined.gaps
     z = np.where(alone, fisher(table.prior), z)
     scale = np.where(alone, t_scale(table.prior_sd, DEGREES), scale) * gaps
     degrees = predictor.degrees
     by_names = t_reach(level, degrees) * new_study_scale(table.prior_sd, table.n, degrees)
-    replicated = _replication_scale(combined, table.n, tau) * quantile(level)
+    replicated = _replication_scale(combined, table.n, tau) * scales_holding(level)
     reach = np.nan_to_num(np.select([alone, gaps], [by_names, reach], replicated))
 
     matrix = np.where(gaps, np.tanh(z), np.nan_to_num(table.r, nan=1.0))
@@ -152,12 +153,12 @@ def _check_table(table: Table, network: TableNetwork) -> tuple[np.ndarray, np.nd
     reported = fisher(table.r)
     miss, miss_if_flipped = abs(reported - z) / scale, abs(reported + z) / scale
     far = abs(table.r - np.tanh(z)) >= SMALLEST_MISS
-    sign = far & (miss > quantile(UNLIKELY_SIGN)) & (miss_if_flipped < quantile(0.9))
-    value = far & (miss > quantile(UNLIKELY))
+    sign = far & (miss > scales_holding(UNLIKELY_SIGN)) & (miss_if_flipped < scales_holding(0.9))
+    value = far & (miss > scales_holding(UNLIKELY))
 
     # A table that lost all its minus signs can be perfectly consistent: only the names can tell.
-    names_scale = np.sqrt(new_study(table.prior_sd, table.n))
-    lost = reported - fisher(table.prior) > quantile(UNLIKELY_FROM_NAMES) * names_scale
+    names_scale = np.sqrt(squared_departure(table.prior_sd, table.n))
+    lost = reported - fisher(table.prior) > scales_holding(UNLIKELY_FROM_NAMES) * names_scale
     lost &= (table.prior < CLEARLY_NEGATIVE) & ~(table.r < 0).any()
     reasons = [
         "the names suggest a negative value, and the table has no minus sign at all",
@@ -177,4 +178,5 @@ def _replication_scale(combined: Combined, n: np.ndarray, usual: float) -> np.nd
     """How far, on z, a new study would fall from each reported or pooled value."""
     k, tau, total = (combined.square(column) for column in ("k", "tau", "n"))
     tau = shrunk_tau(np.nan_to_num(tau) ** 2, k - 1, usual, STUDIES_BEHIND_USUAL_TAU)
-    return np.sqrt(new_study(tau, np.where(total > 0, total / k, n)) / k + new_study(tau, n))
+    of_mean = squared_departure(tau, np.where(total > 0, total / k, n)) / k
+    return np.sqrt(of_mean + squared_departure(tau, n))

@@ -6,10 +6,9 @@ hidden (`examples`), and its intervals are set on papers that it was not trained
 
 import io
 import json
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -18,11 +17,18 @@ from numpy.typing import ArrayLike
 from corrlib.findings.fisher import fisher, new_study_scale, t_reach, t_scale
 from corrlib.storage import pack_arrays
 from corrlib.table_network import examples, layers
-from corrlib.table_network.examples import StudyTable
 from corrlib.table_network.guess import GuessConstants, Table, network_inputs
 from corrlib.table_network.layers import DEGREES
 
-__all__ = ["DEGREES", "STEPS", "GuessConstants", "Table", "TableNetwork", "new_study", "quantile"]
+__all__ = [
+    "DEGREES",
+    "STEPS",
+    "GuessConstants",
+    "Table",
+    "TableNetwork",
+    "scales_holding",
+    "squared_departure",
+]
 
 STEPS = 6_500
 HELD_OUT = 0.1
@@ -65,7 +71,7 @@ class TableNetwork:
     def fit(
         cls,
         findings: pd.DataFrame,
-        prior: Callable[[list[str], int], Any],
+        prior: examples.PriorWithout,
         *,
         seed: int = 0,
         steps: int = STEPS,
@@ -77,36 +83,38 @@ class TableNetwork:
         findings
             With a column `fold` that keeps papers whole.
         prior
-            ``prior(names, fold)`` gives square arrays r, z_sd and similarity from a model that has
-            not seen that fold, so that the network trusts them no more than a new table allows.
+            ``prior(names, fold)`` answers from a model that has not seen that fold, so that the
+            network trusts the names no more than a new table allows.
         steps
             Training batches, at most: a small corpus gets fewer. If the trained network does no
             better than the closed-form guess on held-out papers, the guess is kept in its place.
         """
-        rng, studies = np.random.default_rng(seed), examples.read_studies(findings, prior)
+        rng = np.random.default_rng(seed)
+        studies = examples.read_studies(findings, prior)
         papers = rng.permutation(sorted({study.paper for study in studies}))
         held = set(papers[: int(len(papers) * HELD_OUT)])
         taught = [study for study in studies if study.paper not in held]
         unseen = [study for study in studies if study.paper in held]
         unseen = unseen[:: 1 + len(unseen) // MOST_UNSEEN]
-        cells = sum(int(np.isfinite(study.table[0]).sum()) for study in taught)
-        start = layers.initial_weights(rng)
-        constants = GuessConstants()
-        candidates = [cls(start, constants)]
+        cells = sum(int(np.isfinite(study.table.r).sum()) for study in taught)
+        untrained = cls(layers.initial_weights(rng), GuessConstants())  # it passes on the guess
+        candidates = [untrained]
         if steps := min(steps, cells // CELLS_PER_STEP):
-            batches = examples.batches(taught, steps, constants, rng)
-            candidates.append(cls(layers.train_weights(start, batches, steps), constants))
-        cases = [examples.within(study, rng) for study in unseen * 6]
-        scored = [(network, network._errors(cases)) for network in reversed(candidates)]
-        best, (_, in_scales) = min(scored, key=lambda each: np.sum(each[1][0] ** 2))
-        stretch = _enough(abs(in_scales) / quantile(0.9), best.stretch)
-        squared_tau = _enough(_tau_needed(studies), best.between**2)
+            batches = examples.batches(taught, steps, untrained.constants, rng)
+            weights = layers.train_weights(untrained.weights, batches, steps)
+            candidates.insert(0, replace(untrained, weights=weights))  # it wins a tie
+        cases = [(study.table, examples.hide(len(study.keys), rng)) for study in unseen * 6]
+        on_r, in_scales = zip(*(network._errors(cases) for network in candidates), strict=True)
+        winner = np.argmin([np.sum(errors**2) for errors in on_r])
+        best = candidates[winner]
+        stretch = _enough(abs(in_scales[winner]) / scales_holding(0.9), best.stretch)
+        squared_tau = _enough(_squared_taus_needed(studies), best.between**2)
         return replace(best, stretch=stretch, between=max(squared_tau**0.5, 0.02))
 
     def predict(
         self, table: Table, tau: float = 0.0, k: float = 1.0, together: ArrayLike = False
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Each gap's expected Fisher's z, and the scale of its error (see `quantile`).
+        """Each gap's expected Fisher's z, and the scale of its error (see `scales_holding`).
 
         Parameters
         ----------
@@ -121,22 +129,23 @@ class TableNetwork:
         """
         stray = min(tau / k**0.5, examples.MOST_STRAY)
         z, scale = self._answer(table, stray)
-        z, scale = z.clip(-2.3, 2.3), scale * self.stretch
+        z = z.clip(-2.3, 2.3)
+        scale = scale * self.stretch
         if not tau:
             return z, scale
         # Other samples' cells mislead as well as inform, so part of the answer stays the names'.
         shared = np.where(together, self.shared_together, self.shared_apart) ** 2
         trust = shared / (shared + stray**2)
-        squared = trust * scale**2 + (1 - trust) * new_study(table.prior_sd, table.n)
+        squared = trust * scale**2 + (1 - trust) * squared_departure(table.prior_sd, table.n)
         # Studies that differ more than usual make the next one harder to predict.
         squared += t_scale(1, DEGREES) ** 2 * max(tau**2 - self.between**2, 0)
-        squared = np.maximum(squared, trust * new_study(tau, table.n))
+        squared = np.maximum(squared, trust * squared_departure(tau, table.n))
         return trust * z + (1 - trust) * fisher(table.prior), np.sqrt(squared)
 
     def save(self, folder: Path) -> None:
         """Add this network's two files to a model's folder."""
-        settings = {name: value for name, value in vars(self).items() if name != "weights"}
-        settings = {"tuning": settings.pop("constants")._asdict(), **settings}
+        settings = {"tuning": self.constants._asdict(), **vars(self)}
+        del settings["weights"], settings["constants"]
         (folder / "tables.json").write_text(json.dumps(settings) + "\n")
         (folder / "tables.npz").write_bytes(pack_arrays(self.weights))
 
@@ -161,32 +170,35 @@ class TableNetwork:
     def _errors(self, cases: list[tuple[Table, np.ndarray]]) -> np.ndarray:
         """The error of each hidden cell, on r and in units of its own scale: shape (2, cells)."""
         errors = [np.empty((2, 0))]
-        for table, truth in cases:
-            z, scale = self._answer(table, 0)
-            asked = np.triu(np.isnan(table.r) & np.isfinite(truth))
+        for table, hidden in cases:
+            truth = table.r
+            z, scale = self._answer(table._replace(r=np.where(hidden, np.nan, truth)), 0)
+            asked = np.triu(hidden & np.isfinite(truth))
             errors.append(np.array([truth - np.tanh(z), (fisher(truth) - z) / scale])[:, asked])
         return np.hstack(errors)
 
 
-def quantile(level: float) -> float:
+def scales_holding(level: float) -> float:
     """How many scales on either side of a prediction hold a share `level` of the errors."""
     return t_reach(level, DEGREES)
 
 
-def new_study(tau: ArrayLike, n: ArrayLike) -> np.ndarray:
+def squared_departure(tau: ArrayLike, n: ArrayLike) -> np.ndarray:
     """The squared scale of a new study's own departure from the mean z."""
     return new_study_scale(np.asarray(tau), np.asarray(n), DEGREES) ** 2
 
 
-def _tau_needed(studies: list[StudyTable]) -> np.ndarray:
+def _squared_taus_needed(studies: list[examples.StudyTable]) -> np.ndarray:
     """For each pair in two papers, the squared tau that puts one in the other's interval."""
     needed = [np.empty(0)]
-    for study, other, r in examples.neighbours(
-        studies[:: 1 + len(studies) // MOST_COMPARED], studies
-    ):
-        gaps = (fisher(r) - fisher(study.table[0]))[np.triu(np.isfinite(r + study.table[0]))]
-        sampling = sum(new_study(0, side.table[1, 0, 0]) for side in (study, other))
-        needed.append(((gaps / quantile(0.9)) ** 2 - sampling) / (2 * t_scale(1, DEGREES) ** 2))
+    for study, other in examples.neighbours(studies[:: 1 + len(studies) // MOST_COMPARED], studies):
+        at = pd.Index(other.keys).get_indexer(pd.Index(study.keys))
+        shared = np.flatnonzero(at >= 0)
+        own, theirs = study.table.among(shared), other.table.among(at[shared])
+        gaps = fisher(theirs.r) - fisher(own.r)
+        sampling = squared_departure(0, own.n) + squared_departure(0, theirs.n)
+        excess = (gaps / scales_holding(0.9)) ** 2 - sampling
+        needed.append(excess[np.triu(np.isfinite(gaps))] / (2 * t_scale(1, DEGREES) ** 2))
     return np.concatenate(needed)
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,17 +26,19 @@ MIXED_SHARE, MOST_STRAY = 0.12, 0.2
 RESAMPLED_STEPS = 0.75
 
 
+PriorWithout = Callable[[list[str], int], tuple[np.ndarray, np.ndarray, np.ndarray]]
+"""From names and a fold to the square arrays r, z_sd and similarity of a model that lacks it."""
+
+
 class StudyTable(NamedTuple):
-    """One sample's table, as an array of shape (5, variables, variables) in `Table`'s order."""
+    """One sample's table, with its paper and the keys of its variables' names."""
 
     paper: str
     keys: list[str]
-    table: np.ndarray
+    table: Table
 
 
-def read_studies(
-    findings: pd.DataFrame, prior: Callable[[list[str], int], Any]
-) -> list[StudyTable]:
+def read_studies(findings: pd.DataFrame, prior: PriorWithout) -> list[StudyTable]:
     """Each study of three or more variables, with its predictions from names alone."""
     keys, first, second = index_names(findings)
     spelling = np.empty(len(keys), dtype=object)
@@ -54,9 +56,9 @@ def read_studies(
         cells = np.full((len(used), len(used)), np.nan)
         cells[np.minimum(i, j)[kept], np.maximum(i, j)[kept]] = r[rows][kept]
         size = np.nanmedian(n[rows]) if np.isfinite(n[rows]).any() else TYPICAL_N
-        guess = prior(list(spelling[used]), int(fold[rows[0]]))
-        parts = np.fmax(cells, cells.T), np.full_like(cells, size), guess.r, guess.z_sd
-        table = np.array([*parts, guess.similarity], np.float32)
+        from_names = prior(list(spelling[used]), int(fold[rows[0]]))
+        parts = np.fmax(cells, cells.T), np.full_like(cells, size), *from_names
+        table = Table(*np.array(parts, np.float32))
         studies.append(StudyTable(papers[rows[0]], [keys[k] for k in used], table))
     return studies
 
@@ -69,7 +71,8 @@ def scattered(size: int, share: float, rng: np.random.Generator) -> np.ndarray:
 
 def block(size: int, shared: float, rng: np.random.Generator) -> np.ndarray:
     """Hide what two studies would miss if they had a share of the variables in common."""
-    order, common = rng.permutation(size), min(round(size * shared), size - 2)
+    order = rng.permutation(size)
+    common = min(round(size * shared), size - 2)
     left = order < (size - common) // 2
     hidden = left[:, None] & ~left & (order < size - common)
     return hidden | hidden.T
@@ -100,14 +103,15 @@ def practice(
     """For each step: tables with gaps, how far their cells stray, and the r that was hidden."""
     sizes = np.array([len(study.keys) for study in studies])
     fitting = SIZES[np.searchsorted(SIZES, sizes, side="right") - 1]
-    cells = np.array([np.isfinite(study.table[0]).sum() for study in studies]) + 1e-9
+    cells = np.array([np.isfinite(study.table.r).sum() for study in studies]) + 1e-9
+    stacked = [np.array(study.table) for study in studies]
     for step in range(steps):
         size = rng.choice(fitting, p=cells / cells.sum())
         chance = cells * (fitting == size)
         tables = []
         for k in rng.choice(len(studies), CELLS_PER_BATCH // size**2, p=chance / chance.sum()):
             part = rng.permutation(sizes[k])[:size]
-            tables.append(studies[k].table[:, part[:, None], part])
+            tables.append(stacked[k][:, part[:, None], part])
         table = Table(*np.stack(tables, 1))
         if step < resampled * steps:
             table = _resample(table, rng)
@@ -152,27 +156,16 @@ def _disturb(r: np.ndarray, stray: np.ndarray, rng: np.random.Generator) -> np.n
     return np.tanh(fisher(r) * strength * strength.mT + noise + noise.mT)
 
 
-def within(study: StudyTable, rng: np.random.Generator) -> tuple[Table, np.ndarray]:
-    """A study's table with some cells hidden, and all of its r."""
-    table = Table(*study.table)
-    return table._replace(r=np.where(hide(len(table.r), rng), np.nan, table.r)), table.r
-
-
 def neighbours(
     targets: list[StudyTable], others: list[StudyTable]
-) -> Iterator[tuple[StudyTable, StudyTable, np.ndarray]]:
-    """Pair each target with the study from another paper that shares the most variables with it.
-
-    Yields the target, the other study, and that study's r laid out as the target's table.
-    """
+) -> Iterator[tuple[StudyTable, StudyTable]]:
+    """Pair each target with the study from another paper that shares the most variables with it."""
     users = defaultdict(list)
     for place, study in enumerate(others):
         for key in study.keys:
             users[key].append(place)
     for target in targets:
-        shared = Counter(k for key in target.keys for k in users[key])
-        found = [others[k] for k, count in shared.most_common() if count > 1]
+        shared = Counter(place for key in target.keys for place in users[key])
+        found = [others[place] for place, count in shared.most_common() if count > 1]
         if other := next((study for study in found if study.paper != target.paper), None):
-            at = pd.Index(other.keys).get_indexer(pd.Index(target.keys))
-            both = (at[:, None] >= 0) & (at >= 0)
-            yield target, other, np.where(both, other.table[0][at[:, None], at], np.nan)
+            yield target, other

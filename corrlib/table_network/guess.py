@@ -64,8 +64,10 @@ def guess(table: Table, stray: np.ndarray, constants: GuessConstants) -> Guess:
     come from different studies. It is 0 for the table of one sample.
     """
     r, n, prior, _, similarity = (np.asarray(part, np.float32) for part in table)
-    eye, known = np.eye(r.shape[-1], dtype=np.float32), np.isfinite(r).astype(np.float32)
-    gap, r = 1 - known - eye, np.nan_to_num(r)
+    eye = np.eye(r.shape[-1], dtype=np.float32)
+    known = np.isfinite(r).astype(np.float32)
+    gap = 1 - known - eye
+    r = np.nan_to_num(r)
     prior = prior * (1 - eye) + constants.prior_diagonal * eye
     start = constants.prior_weight * prior
     # However large and empty the table, a row's guesses never outweigh its reported cells.
@@ -101,7 +103,9 @@ def condition(
     def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return np.einsum("bij,bij->b", a, b)[:, None, None] + np.float32(1e-12)
 
-    weights, direction, size = np.zeros_like(residual), residual, dot(residual, residual)
+    weights = np.zeros_like(residual)
+    direction = residual
+    size = dot(residual, residual)
     for _ in range(min(8 + kernel.shape[-1] // 2, 100)):
         image = known * (kernel @ direction @ kernel + noise * direction)
         step = size / dot(direction, image)
@@ -128,14 +132,16 @@ def network_inputs(
     """
     guessed = guess(table, stray, constants)
     r, n, _, prior_sd, similarity = (np.asarray(part, np.float32) for part in table)
-    eye, known = np.eye(r.shape[-1], dtype=np.float32), np.isfinite(r).astype(np.float32)
+    eye = np.eye(r.shape[-1], dtype=np.float32)
+    known = np.isfinite(r).astype(np.float32)
     r = np.nan_to_num(r)
     # The mean of the cells with nearly the same names, such as the same pair a year later.
     alike = similarity**7
     namesakes = alike @ r @ alike / (abs(alike) @ known @ abs(alike) + 0.1)
     # Partial correlations tell how far a cell could move before the matrix became impossible.
     spectrum = np.linalg.eigh(r + (1 - known - eye) * guessed.r + eye)
-    (partial, room), (broad, broad_room) = (_partials(*spectrum, ridge) for ridge in (0.04, 0.4))
+    partial, room = _partials(*spectrum, ridge=0.04)
+    broad, broad_room = _partials(*spectrum, ridge=0.4)
     reported_in_row = np.log1p(known.sum(-1, keepdims=True).clip(max=30))
     correlations = guessed.r, r, guessed.first_round, guessed.prior
     signed = [

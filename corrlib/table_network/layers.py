@@ -107,13 +107,14 @@ def initial_weights(rng: np.random.Generator) -> Weights:
         "scale": (CONTEXT, 1),
     }
     for k in range(BLOCKS):
-        odd[f"read{k}"], odd[f"update{k}"] = (WIDTH, WIDTH + 2 * PATHS), (PATHS + WIDTH, WIDTH)
-        biased[f"context{k}"], biased[f"attend{k}"] = (2 * WIDTH, CONTEXT), (CONTEXT, 2 * PATHS)
+        odd |= {f"read{k}": (WIDTH, WIDTH + 2 * PATHS), f"update{k}": (PATHS + WIDTH, WIDTH)}
+        biased |= {f"context{k}": (2 * WIDTH, CONTEXT), f"attend{k}": (CONTEXT, 2 * PATHS)}
         biased[f"gate{k}"] = biased[f"remember{k}"] = (CONTEXT + PATHS, WIDTH)
-    weights = {
-        name: rng.uniform(-1, 1, shape) * np.sqrt(6 / sum(shape)) * (shape[1] > 1)
-        for name, shape in (odd | biased).items()
-    }
+    weights = {}
+    for name, shape in (odd | biased).items():
+        weights[name] = rng.uniform(-1, 1, shape) * np.sqrt(6 / sum(shape))
+    weights["change"] *= 0
+    weights["scale"] *= 0
     weights |= {f"{name}_bias": np.zeros(shape[1]) for name, shape in biased.items()}
     return {name: values.astype(np.float32) for name, values in weights.items()}
 
@@ -144,7 +145,8 @@ def train_weights(start: Weights, batches: Iterator[Batch], steps: int) -> Weigh
         each = WEIGHT_OF_SQUARED_ERROR * ops.square(r - ops.tanh(z)) + surprise
         return ops.sum(each * hidden) / (ops.sum(hidden) + 1)
 
-    network, warm = Layers(), steps // 20 + 1
+    network = Layers()
+    warm = steps // 20 + 1
     rate = keras.optimizers.schedules.CosineDecay(
         0.0, max(steps - warm, 1), warmup_target=LEARNING_RATE, warmup_steps=warm
     )
