@@ -6,9 +6,6 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import sparse
 from typer.testing import CliRunner
 
 import corrlib
@@ -24,7 +21,7 @@ def pairs(frame):
 
 @pytest.fixture
 def no_corpus(monkeypatch):
-    monkeypatch.setattr("corrlib.search.suggestion.load_metabus", lambda: pytest.fail("corpus"))
+    monkeypatch.setattr("corrlib.search.load_metabus", lambda: pytest.fail("corpus"))
 
 
 @pytest.mark.parametrize("rank", ranking.RANKS)
@@ -44,7 +41,8 @@ def test_tested_pairs_are_left_out_in_any_order_or_wording():
     best = corrlib.suggest(FIVE, tested=tested)
     missing = pairs(corrlib.suggest(FIVE)) - pairs(best)
     assert missing == {frozenset(FIVE[:2]), frozenset(FIVE[2:4])}
-    assert best.attrs["counts"] == {"pairs": 10, "synonyms": 0, "tested": 2, "less established": 0}
+    counts = {kind: count for kind, count in best.attrs["counts"].items() if count}
+    assert counts == {"pairs": 10, "tested": 2}
 
 
 def test_synonyms_and_opposites_are_not_paired():
@@ -118,23 +116,25 @@ def test_the_screen_finds_the_top_of_a_full_prediction(rank, column):
     assert len(pairs(corrlib.suggest(names, rank=rank, top=100)) & pairs(everything[:100])) >= 98
 
 
-@given(st.integers(0, 99), st.integers(1, 90), st.integers(0, 89), st.integers(1, 200))
-def test_blocks_find_what_a_loop_over_pairs_finds(seed, rows, first_column, size):
-    rng = np.random.default_rng(seed)
-    vectors = rng.normal(size=(3, 90, 4))
-    synonyms, tested = rng.uniform(size=(2, 90, 90)) < 0.1
-    tested |= tested.T
-    masks = ranking.Exclusions(*map(sparse.csr_array, (synonyms, np.eye(90, dtype=bool), tested)))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ranking, "_CELLS", 1)
-        found = ranking.screen("disagreement", vectors, masks, (rows, first_column), size)
-    worth = np.einsum("mak,mbk->abm", vectors, vectors).std(2)
-    allowed = [
-        (a, b)
-        for a, b in combinations(range(90), 2)
-        if a < rows and b >= first_column and not synonyms[a, b] and not tested[a, b]
-    ]
-    assert set(zip(found.a, found.b, strict=True)) == set(sorted(allowed, key=worth.item)[-size:])
+@pytest.mark.parametrize("sides", [(1500, 0), (1, 1), (900, 700), (1200, 1400)])
+def test_blocks_find_what_one_pass_over_all_pairs_finds(sides):
+    vectors = np.random.default_rng(0).normal(size=(3, 1500, 4))
+    a, b = np.triu_indices(1500, 1)
+    allowed = (a < sides[0]) & (b >= sides[1])
+    best = np.argsort((vectors @ vectors.mT).std(axis=0)[a, b] * allowed)[-200:]
+    found = ranking.screen("disagreement", vectors, sides, 200)
+    assert set(zip(*found, strict=True)) == set(zip(a[best], b[best], strict=True))
+
+
+@pytest.mark.parametrize("rank", ["disagreement", "strongest"])
+def test_a_search_looks_further_when_its_best_pairs_are_all_tested(rank):
+    names = corrlib.load_model().atlas.constructs[::15][:200]
+    everything = corrlib.suggest(names, rank=rank, top=20_000)
+    tested, untested = everything[:-30], everything[-30:]
+    with pytest.warns(corrlib.CorrlibWarning, match="No pair is left"):
+        best = corrlib.suggest(names, tested=tested[["x1", "x2"]], rank=rank)
+    assert len(best) >= 20  # a finding also counts for other wordings of its names
+    assert pairs(best) <= pairs(untested)
 
 
 def test_a_long_list_gives_varied_pairs_of_established_constructs():

@@ -152,8 +152,8 @@ def _is_candidate(
 ) -> np.ndarray:
     """False for the pairs that `suggest` leaves out as synonyms, or a part and its total."""
     nothing = pd.DataFrame({"x1": [], "x2": []}, dtype=object)
-    synonyms = candidates.exclusions(names, nothing, model.atlas).synonyms
-    return ~synonyms[a, b] & candidates.are_distinct(names, a, b, model.atlas)
+    synonyms, _ = candidates.left_out(names, a, b, nothing, model.atlas)
+    return ~synonyms
 
 
 def _studies(findings: pd.DataFrame) -> Iterator[pd.DataFrame]:

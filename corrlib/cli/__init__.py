@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from corrlib.cli import infill, plan, predict, read, suggest
+from corrlib.cli import infill, predict, read, study
 from corrlib.errors import CorrlibError
 
 app = typer.Typer(
@@ -21,9 +21,9 @@ for command in (
     predict.describe,
     read.read,
     infill.infill,
-    suggest.suggest,
+    study.suggest,
     infill.evidence,
-    plan.plan,
+    study.plan,
     predict.train,
     predict.tune,
 ):

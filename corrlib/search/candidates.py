@@ -2,20 +2,16 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from corrlib.findings.frame import index_spellings, name_key, paper_ids
-from corrlib.search.ranking import Exclusions
 from corrlib.text.atlas import Atlas, split_occasion
-from corrlib.text.matching import ASIDE, agreement, look_alikes, match
+from corrlib.text.matching import ASIDE, likeness, match, too_alike
 
 _LARGE_CORPUS = 100  # papers
 _MOST_ENCODED = 2000
 _BLOCK = 500
-# Two descriptions that agree this well, and imply this strong an r, are of one thing, as salary and
-# income are. The looser limits are for neighbouring ideas. All were set by reading the lists.
-_SAME_DESCRIPTION, _STRONG = 0.9, 0.5
-_NEIGHBOUR_DESCRIPTION, _NEIGHBOUR_WORDING = 0.75, 0.5
 
 
 def in_use(findings: pd.DataFrame, min_papers: int, atlas: Atlas) -> list[str]:
@@ -38,7 +34,8 @@ def best_established(names: list[str], count: int, atlas: Atlas) -> list[str]:
     chosen.sort(key=lambda text: text not in best_known)
     rest = [text for text in wordings if text not in constructs]
     if len(chosen) < count and rest:
-        placed, known = atlas.place_texts(rest), atlas.place_texts(atlas.constructs).meaning
+        placed = atlas.place_texts(rest)
+        known = atlas.place_texts(atlas.constructs).meaning
         blocks = np.array_split(placed.meaning, 1 + len(rest) // _BLOCK)
         closeness = np.concatenate([(block @ known.T).max(axis=1) for block in blocks])
         closest = np.argsort(-(closeness * placed.familiarity).round(3), kind="stable")
@@ -46,72 +43,73 @@ def best_established(names: list[str], count: int, atlas: Atlas) -> list[str]:
     return [wordings[text] for text in chosen[:count]]
 
 
-def exclusions(
-    names: list[str], tested: pd.DataFrame, atlas: Atlas, strictly: bool = False
-) -> Exclusions:
-    """The pairs of `names` that are one variable or a part and its total, and the tested ones.
+def left_out(
+    names: list[str],
+    a: np.ndarray,
+    b: np.ndarray,
+    tested: pd.DataFrame,
+    atlas: Atlas,
+    strictly: bool = False,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which pairs a, b of `names` are one variable or a part and its total, and which are tested.
 
-    `strictly`, a finding also counts for any names that mean nearly the same as its own.
+    The doubt is greatest between neighbouring ideas, so the top of a long search would hold little
+    else. `strictly` leaves those out too, and counts a finding for any names too like its own.
     """
+    used, ends = np.unique([a, b], return_inverse=True)
+    names = [names[place] for place in used]  # matching is slow, so the rest are not read
+    a, b = ends.reshape(2, -1)
+    found = match(names, names, atlas)
+    related = _links(found["query"], found["name"], (len(names), len(names)))
+    synonyms = related[a, b] | related[b, a]
+    done = ~synonyms & _tested_pairs(names, tested, atlas, strictly)[a, b]
+
+    spelled = np.array(names, object)
+    rest = np.flatnonzero(~synonyms & ~done)
+    for start in range(0, len(rest), _BLOCK):
+        block = rest[start : start + _BLOCK]
+        i, left = pd.factorize(spelled[a[block]])
+        j, right = pd.factorize(spelled[b[block]])
+        synonyms[block] = too_alike(list(left), list(right), atlas, neighbours=strictly)[i, j]
+    return synonyms, done
+
+
+def _tested_pairs(
+    names: list[str], tested: pd.DataFrame, atlas: Atlas, strictly: bool
+) -> sparse.csr_array:
+    """Whether a finding joins wordings of each two names, shape (names, names)."""
     studied, ends = index_spellings(tested)
-    related = _links(match(names, names, atlas), (len(names), len(names)))
     # A finding on "stress" also tests "stress (time 2)".
-    found = match(
-        [split_occasion(atlas.read(name).text)[0] for name in names], list(studied), atlas
-    )
+    timeless = [split_occasion(atlas.read(name).text)[0] for name in names]
+    found = match(timeless, list(studied), atlas)
     # Leaving out a pair too many costs little, so any heading or bracket is overlooked.
-    close = (found["kind"] == "same") | (found["distance"] <= ASIDE)
-    wordings = _links(found[close], (len(names), len(studied)))
+    found = found[(found["kind"] == "same") | (found["distance"] <= ASIDE)]
+    wordings = _links(found["query"], found["name"], (len(names), len(studied)))
     if strictly:
         usable = np.flatnonzero(_worth_placing(studied, atlas))
-        i, j = np.nonzero(_too_alike(names, studied[usable].tolist(), atlas, strictly=False))
-        wordings += _links(pd.DataFrame({"query": i, "name": usable[j]}), wordings.shape)
-    links = (np.ones(ends.size, bool), (ends.ravel(), ends[::-1].ravel()))
-    pairs = sparse.csr_array(links, shape=(len(studied), len(studied)))
-    return Exclusions((related + related.T).tocsr(), wordings, pairs)
-
-
-def are_distinct(
-    names: list[str], a: np.ndarray, b: np.ndarray, atlas: Atlas, strictly: bool = False
-) -> np.ndarray:
-    """Whether the two names of each pair mean different things, whatever their words.
-
-    The doubt is greatest between neighbouring ideas, such as depression and mental health, so the
-    top of a long search would hold little else. `strictly` leaves those out too.
-    """
-    distinct, spelled = np.ones(len(a), bool), np.array(names, object)
-    for start in range(0, len(a), 4 * _BLOCK):
-        block = slice(start, start + 4 * _BLOCK)
-        (i, left), (j, right) = pd.factorize(spelled[a[block]]), pd.factorize(spelled[b[block]])
-        distinct[block] = ~_too_alike(list(left), list(right), atlas, strictly)[i, j]
-    return distinct
-
-
-def _too_alike(left: list[str], right: list[str], atlas: Atlas, strictly: bool) -> np.ndarray:
-    one, other, agrees = atlas.place(left), atlas.place(right), abs(agreement(left, right, atlas))
-    alike = look_alikes(left, right, atlas) != 0
-    alike |= (agrees >= _SAME_DESCRIPTION) & (abs(one.vector @ other.vector.T) >= _STRONG)
-    if strictly:
-        wording = one.meaning @ other.meaning.T * np.outer(one.readable, other.readable)
-        alike |= (agrees >= _NEIGHBOUR_DESCRIPTION) | (wording >= _NEIGHBOUR_WORDING)
-    return alike
+        i, j = np.nonzero(too_alike(names, studied[usable].tolist(), atlas))
+        wordings += _links(i, usable[j], wordings.shape)
+    findings = _links(ends[0], ends[1], (len(studied), len(studied)))
+    return wordings @ (findings + findings.T) @ wordings.T
 
 
 def nearest_tested(pairs: pd.DataFrame, tested: pd.DataFrame, atlas: Atlas) -> pd.DataFrame:
     """For each pair, the tested pair whose names are most like its own, and its mean r if known."""
     studied, ends = index_spellings(tested)
     usable = _worth_placing(studied, atlas)
-    kept, spelled = usable[ends].all(axis=0), studied[usable].tolist()
-    i, j = (np.cumsum(usable) - 1)[np.c_[ends[:, kept], ends[::-1, kept]]]
-    r, rows = np.tile(tested["r"].to_numpy(float)[kept], 2), []
-    if len(i) and len(pairs):
-        places, names = pd.factorize(np.r_[pairs["x1"], pairs["x2"]])
-        wording = atlas.place(names).meaning @ atlas.place(spelled).meaning.T
-        likeness = wording.clip(0) + agreement(list(names), spelled, atlas).clip(0)
-        for one, other in places.reshape(2, -1).T:
-            best = np.argmax((likeness[one][i] * likeness[other][j]).round(4))
+    spelled = studied[usable].tolist()
+    kept = usable[ends].all(axis=0)
+    ends = pd.Index(spelled).get_indexer(studied)[ends[:, kept]]
+    i, j = np.hstack([ends, ends[::-1]])  # each finding in both orders
+    r = pd.Series(np.tile(tested["r"].to_numpy(float)[kept], 2))
+    rows = []
+    if len(r) and len(pairs):
+        names, places = index_spellings(pairs)
+        alike = likeness(list(names), spelled, atlas)
+        for one, other in places.T:
+            best = np.argmax((alike[one][i] * alike[other][j]).round(4))
             same = (i == i[best]) & (j == j[best])
-            rows.append((f"{spelled[i[best]]} with {spelled[j[best]]}", pd.Series(r[same]).mean()))
+            rows.append((f"{spelled[i[best]]} with {spelled[j[best]]}", r[same].mean()))
     return pd.DataFrame(rows, columns=["nearest_tested", "nearest_r"]).astype({"nearest_r": float})
 
 
@@ -129,6 +127,5 @@ def _by_reading(names: list[str], atlas: Atlas) -> dict[str, str]:
     return wordings
 
 
-def _links(matches: pd.DataFrame, shape: tuple[int, int]) -> sparse.csr_array:
-    places = matches["query"].to_numpy(), matches["name"].to_numpy()
-    return sparse.csr_array((np.ones(len(matches), bool), places), shape=shape)
+def _links(rows: ArrayLike, columns: ArrayLike, shape: tuple[int, int]) -> sparse.csr_array:
+    return sparse.csr_array((np.ones_like(rows, bool), (rows, columns)), shape=shape)

@@ -4,10 +4,11 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from corrlib.errors import CorrlibError, CorrlibWarning, listed
 from corrlib.findings.corpus import load_metabus
@@ -66,11 +67,14 @@ class Evidence:
 
     def summary(self) -> str:
         """The number of studies and their pooled r, in one line."""
-        left_out = f"{_count(len(self.opposites), 'finding')} on an opposite or reversed wording"
+        count = len(self.opposites)
+        noun = "finding" if count == 1 else "findings"
+        left_out = f"{count:,} {noun} on an opposite or reversed wording"
         if (pooled := self.pooled) is None:
-            but = f", but {left_out}" if len(self.opposites) else ""
+            but = f", but {left_out}" if count else ""
             return f"No findings for this pair or a close wording{but}."
-        r, size = self.studies["r"], f" (total n = {pooled['n']:,.0f})" * bool(pooled["n"] > 0)
+        r = self.studies["r"]
+        size = f" (total n = {pooled['n']:,.0f})" if pooled["n"] > 0 else ""
         line = f"1 study reports r = {pooled['r']:z.2f}{size}."
         if len(r) > 1:
             line = (
@@ -79,7 +83,7 @@ class Evidence:
                 f"{pooled['low']:z.2f} to {pooled['high']:z.2f}; tau = {pooled['tau']:.2f}, "
                 f"Q({len(r) - 1}) = {pooled['q']:.1f}, I2 = {pooled['i2']:.0f}%."
             )
-        return line + f" Not counted: {left_out}." * bool(len(self.opposites))
+        return f"{line} Not counted: {left_out}." if count else line
 
     def describe_wordings(self, most: int = 8) -> str:
         """A line for each variable and status, with up to `most` wordings."""
@@ -100,7 +104,8 @@ class Evidence:
 
     def _repr_html_(self) -> str:
         lines = "".join(f"<p>{escape(line)}</p>" for line in repr(self).splitlines())
-        return lines + self.findings.to_html(index=False, max_rows=20) * bool(len(self.findings))
+        table = self.findings.to_html(index=False, max_rows=20) if len(self.findings) else ""
+        return lines + table
 
 
 def evidence(
@@ -141,34 +146,34 @@ def evidence(
     pair = as_names([x1, x2], "The two names")
     frame, notes = (load_metabus(), []) if findings is None else gather(findings)
     terms, ends = _terms(frame)
-    judged = _judge(pair, terms, ends, _included(pair, include), as_names(exclude, "exclude"))
-    rows = _findings_on_pair(frame, ends, judged)
+    verdicts = _judge(pair, terms, ends, _included(pair, include), as_names(exclude, "exclude"))
+    rows, first, second = _findings_on_pair(frame, ends, verdicts)
 
-    signs = rows[["sign1", "sign2"]].to_numpy(float)
-    distances = rows[["distance1", "distance2"]].to_numpy(float)
-    same = pd.Series((distances < NOT_POOLED).all(axis=1), rows.index)
-    opposed = same & ((signs < 0) & (distances != INCLUDED)).any(axis=1) & (not flip)
+    related = (first["distance"] < NOT_POOLED) & (second["distance"] < NOT_POOLED)
+    opposed = related & (_is_opposed(first) | _is_opposed(second)) & (not flip)
     # Within a study, a name with no more than an occasion added beats one with other words, which
     # beats one that has only the code.
-    rank = pd.Series(np.digitize(distances, [matching.ASIDE, BY_CODE]).sum(axis=1), rows.index)
-    rank = rank.where(same & ~opposed)
-    names = {"x1": pair[0], "x2": pair[1] + " (again)" * (name_key(pair[0]) == name_key(pair[1]))}
+    steps = [matching.ASIDE, BY_CODE]
+    rank = np.digitize(first["distance"], steps) + np.digitize(second["distance"], steps)
+    ranks = pd.Series(rank, rows.index).where(related & ~opposed)
+    names = {"x1": pair[0], "x2": pair[1]}
+    if name_key(pair[0]) == name_key(pair[1]):
+        names["x2"] += " (again)"
     labels = study_labels(rows.assign(**names), written=rows)
-    counted = rank == rank.groupby(labels).transform("min")
-    flipped = counted & (signs.prod(axis=1) < 0)
-    rows = rows.assign(flipped=flipped, r=rows["r"].mask(flipped, -rows["r"]))
+    counted = ranks == ranks.groupby(labels).transform("min")
+    flipped = counted & (first["sign"] != second["sign"])
+    rows = rows.assign(r=rows["r"].mask(flipped, -rows["r"]), flipped=flipped)
 
     studies, assumed = by_study(rows[counted].assign(**names), same_sample, rows[counted])
     for note in notes + assumed:
         warnings.warn(note, CorrlibWarning, stacklevel=2)
     pooled = pool_studies(studies, LEVEL).drop(columns=["x1", "x2", "squared_tau"])
-    shown = rows[["paper", "year", "study", "x1", "x2", "n", "r", "flipped"]]
     return Evidence(
         x1=pair[0],
         x2=pair[1],
-        findings=shown[counted].sort_values("year", kind="stable"),
-        opposites=shown[opposed].sort_values("year", kind="stable"),
-        wordings=_wordings(pair, rows, counted),
+        findings=rows[counted].sort_values("year", kind="stable"),
+        opposites=rows[opposed].sort_values("year", kind="stable"),
+        wordings=_wordings(pair, first, second, counted),
         studies=studies[["study", "paper", "year", "n", "r"]],
         pooled=pooled.iloc[0] if len(pooled) else None,
         notes=(*notes, *assumed),
@@ -192,14 +197,17 @@ def _terms(frame: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
 
 def _included(pair: list[str], include: Iterable[str] | Mapping[str, str]) -> dict[str, int]:
     """For each wording that the user adds, the position of its variable in the pair."""
-    wordings = as_names(include, "include")
-    sides = abs(matching.agreement(wordings, pair)).argmax(axis=1).tolist() if wordings else []
-    included, keys = dict(zip(wordings, sides, strict=True)), [*map(name_key, pair)]
-    for wording, variable in include.items() if isinstance(include, Mapping) else []:
-        if variable and name_key(variable) not in keys:
+    keys = [name_key(variable) for variable in pair]
+    sides = {}
+    for wording in as_names(include, "include"):
+        variable = include.get(wording) if isinstance(include, Mapping) else None
+        if not variable:
+            sides[wording] = int(abs(matching.agreement([wording], pair)).argmax())
+        elif name_key(variable) in keys:
+            sides[wording] = keys.index(name_key(variable))
+        else:
             raise CorrlibError(f'include: "{variable}" is not one of {listed(pair)}.')
-        included[wording] = keys.index(name_key(variable)) if variable else included[wording]
-    return included
+    return sides
 
 
 def _judge(
@@ -208,35 +216,47 @@ def _judge(
     ends: np.ndarray,
     included: dict[str, int],
     excluded: list[str],
-) -> list[pd.DataFrame]:
-    """For each variable, the terms that are related to it, with their distance, sign and reason."""
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """For each of the two variables, a `_verdict` on the terms that are related to it."""
     wordings = terms["wording"]
-    keys = wordings.map(name_key) if included or excluded else wordings
-    if missing := [x for x in [*included, *excluded] if not (keys == name_key(x)).any()]:
-        raise CorrlibError(f"No finding has the wording {listed(missing)}. Check its spelling.")
-    judged = [_matches(variable, terms) for variable in pair]
+    chosen = _find(wordings, [*included, *excluded])
+    verdicts = [_by_words_and_code(variable, terms) for variable in pair]
     for wording, side in included.items():
         sign = -1 if matching.agreement([pair[side]], [wording]) <= -matching.PART else 1
-        chosen = _verdict(keys.index[keys == name_key(wording)], INCLUDED, sign, "you included it")
-        judged[side] = pd.concat([judged[side].drop(chosen.index, errors="ignore"), chosen])
-    for side, variable in enumerate(pair):
-        own, other = judged[side], judged[1 - side]
-        # Look-alikes matter only where they are correlated with the other variable.
-        partnered = np.isin(ends, other.index[other["distance"] < NOT_POOLED])
-        partners = wordings[np.setdiff1d(ends[::-1][partnered], own.index)]
-        partners = _worth_reading(variable, partners)
-        alike = partners[matching.look_alikes([variable], partners.tolist())[0] != 0]
-        own = pd.concat([own, _verdict(alike.index, NOT_POOLED, 1, "similar name")])
-        unwanted = keys[own.index].isin([*map(name_key, excluded)])
-        own.loc[unwanted, ["distance", "reason"]] = NOT_POOLED, _EXCLUDED
-        judged[side] = own
+        added = _verdict(chosen[wording], INCLUDED, sign, "you included it")
+        verdicts[side] = added.combine_first(verdicts[side])
+
+    first = _add_look_alikes(pair[0], verdicts[0], _partners(verdicts[1], wordings, ends))
+    second = _add_look_alikes(pair[1], verdicts[1], _partners(verdicts[0], wordings, ends))
+    for wording in excluded:
+        for own in (first, second):
+            unwanted = own.index.isin(chosen[wording].index)
+            own.loc[unwanted, ["distance", "reason"]] = NOT_POOLED, _EXCLUDED
+
     # A wording that resembles both variables stands only for the one that it resembles more.
-    both = judged[0].index.intersection(judged[1].index)
-    far = [own.loc[both, "distance"] for own in judged]
-    return [own.drop(both[far[side] > far[1 - side]]) for side, own in enumerate(judged)]
+    to_first, to_second = first["distance"].align(second["distance"], join="inner")
+    both = to_first.index
+    return first.drop(both[to_first > to_second]), second.drop(both[to_second > to_first])
 
 
-def _matches(variable: str, terms: pd.DataFrame) -> pd.DataFrame:
+def _verdict(
+    wordings: pd.Series, distance: ArrayLike, sign: ArrayLike, reason: ArrayLike
+) -> pd.DataFrame:
+    """How far some terms are from a variable, which way they point, and why."""
+    columns = {"wording": wordings, "distance": distance, "sign": sign, "reason": reason}
+    return pd.DataFrame(columns).astype({"distance": float, "sign": float, "reason": object})
+
+
+def _find(wordings: pd.Series, typed: list[str]) -> dict[str, pd.Series]:
+    """The wordings that each typed name stands for."""
+    keys = wordings.map(name_key) if typed else wordings
+    found = {name: wordings[keys == name_key(name)] for name in typed}
+    if missing := [name for name in typed if found[name].empty]:
+        raise CorrlibError(f"No finding has the wording {listed(missing)}. Check its spelling.")
+    return found
+
+
+def _by_words_and_code(variable: str, terms: pd.DataFrame) -> pd.DataFrame:
     """The terms whose words or construct code make them a wording or a part of a variable."""
     read = _worth_reading(variable, terms["wording"])
     places, names = read.factorize()
@@ -245,31 +265,38 @@ def _matches(variable: str, terms: pd.DataFrame) -> pd.DataFrame:
     same = found["kind"] == "same"
     reason = np.where(found["distance"] < matching.ASIDE, "same name", "name with words added")
     reason = np.where(same, reason, "a part, or someone else's")
-    by_words = _verdict(
-        found.index, found["distance"].where(same, NOT_POOLED), found["sign"], reason
-    )
+    distance = found["distance"].where(same, NOT_POOLED)
+    by_words = _verdict(read[found.index], distance, found["sign"], reason)
 
-    named = terms.loc[found.index[same & (found["sign"] > 0)]]
-    papers = named[named["code"] >= 0].groupby("code")["paper"].nunique()
-    coded = terms[terms["code"].isin(papers.index[papers >= 2])]
-    if coded.empty:
-        return by_words
-    codes = coded.groupby("code")
-    usual = codes["wording"].agg(lambda wordings: wordings.str.lower().mode()[0])
-    fitting = papers[usual.index] >= SHARE_OF_CODE * codes["paper"].nunique()
-    fitting |= matching.agreement([variable], usual.tolist())[0] >= AGREES_WITH_CODE
-    wordings = coded["wording"][coded["code"].map(fitting) & ~coded.index.isin(found.index)]
+    codes = _codes(variable, terms, named=found.index[same & (found["sign"] > 0)])
+    coded = terms["wording"][terms["code"].isin(codes)].drop(found.index, errors="ignore")
     # Coders give one code to both poles of a construct, and now and then to a different one.
-    agreement = matching.agreement([variable], wordings.tolist())[0]
-    apart = np.array([matching.kept_apart(variable, wording) for wording in wordings], bool)
-    distance = np.where((abs(agreement) >= matching.ALIKE) & ~apart, BY_CODE, NOT_POOLED)
-    by_code = _verdict(wordings.index, distance, np.where(agreement < 0, -1, 1), "construct code")
-    return pd.concat([by_words, by_code])
+    sign = np.where(matching.agreement([variable], coded.tolist())[0] < 0, -1, 1)
+    by_code = np.where(matching.could_be(variable, coded.tolist()), BY_CODE, NOT_POOLED)
+    return pd.concat([by_words, _verdict(coded, by_code, sign, "construct code")])
 
 
-def _verdict(terms: pd.Index, distance: Any, sign: Any, reason: Any) -> pd.DataFrame:
-    verdict = pd.DataFrame({"distance": distance, "sign": sign, "reason": reason}, terms)
-    return verdict.astype({"distance": float, "sign": float, "reason": object})
+def _codes(variable: str, terms: pd.DataFrame, named: pd.Index) -> pd.Index:
+    """The construct codes that stand for a variable, from the terms that have its name."""
+    papers = terms.loc[named].query("code >= 0").groupby("code")["paper"].nunique()
+    papers = papers[papers >= 2]
+    uses = terms[terms["code"].isin(papers.index)].groupby("code")
+    usual = [wordings.str.lower().mode()[0] for _, wordings in uses["wording"]]
+    common = papers >= SHARE_OF_CODE * uses["paper"].nunique()
+    return papers.index[common | (matching.agreement([variable], usual)[0] >= AGREES_WITH_CODE)]
+
+
+def _partners(verdict: pd.DataFrame, wordings: pd.Series, ends: np.ndarray) -> pd.Series:
+    """The wordings that some finding correlates with a variable."""
+    is_variable = np.isin(ends, verdict.index[verdict["distance"] < NOT_POOLED])
+    return wordings[np.unique(ends[::-1][is_variable])]
+
+
+def _add_look_alikes(variable: str, verdict: pd.DataFrame, wordings: pd.Series) -> pd.DataFrame:
+    """A verdict with near misses added: any other `wordings` that look like the variable."""
+    others = _worth_reading(variable, wordings.drop(verdict.index, errors="ignore"))
+    alike = others[matching.look_alikes([variable], others.tolist())[0] != 0]
+    return pd.concat([verdict, _verdict(alike, NOT_POOLED, 1, "similar name")])
 
 
 def _worth_reading(variable: str, wordings: pd.Series) -> pd.Series:
@@ -279,41 +306,32 @@ def _worth_reading(variable: str, wordings: pd.Series) -> pd.Series:
 
 
 def _findings_on_pair(
-    frame: pd.DataFrame, ends: np.ndarray, judged: list[pd.DataFrame]
+    frame: pd.DataFrame, ends: np.ndarray, verdicts: tuple[pd.DataFrame, pd.DataFrame]
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """The findings that join the two variables, in the order asked, and their names' verdicts."""
+    is_first, is_second = (np.isin(ends, verdict.index) for verdict in verdicts)
+    forward = is_first[0] & is_second[1]
+    on_pair = forward | (is_first[1] & is_second[0])
+    rows = frame.loc[on_pair, ["paper", "year", "study", "x1", "x2", "n", "r"]]
+    if not rows.index.is_unique:
+        rows = rows.reset_index(drop=True)
+    ends = np.where(forward, ends, ends[::-1])[:, on_pair]
+    first = verdicts[0].loc[ends[0]].set_axis(rows.index)
+    second = verdicts[1].loc[ends[1]].set_axis(rows.index)
+    return rows.assign(x1=first["wording"], x2=second["wording"]), first, second
+
+
+def _is_opposed(verdict: pd.DataFrame) -> pd.Series:
+    """Whether each wording points the other way, and was not included by the user."""
+    return (verdict["sign"] < 0) & (verdict["distance"] != INCLUDED)
+
+
+def _wordings(
+    pair: list[str], first: pd.DataFrame, second: pd.DataFrame, counted: pd.Series
 ) -> pd.DataFrame:
-    """The findings that join the two variables, in the order asked, with both terms' verdicts."""
-    first, second = (np.isin(ends, own.index) for own in judged)
-    forward = first[0] & second[1]
-    chosen = np.flatnonzero(forward | (first[1] & second[0]))
-    rows = frame.iloc[chosen][["paper", "year", "study", "x1", "x2", "n", "r"]]
-    forward = forward[chosen]
-    written = rows[["x1", "x2"]].to_numpy().T
-    for side, own in enumerate(judged):
-        verdicts = own.loc[np.where(forward, ends[side, chosen], ends[1 - side, chosen])]
-        columns = {f"{column}{side + 1}": verdicts[column].to_numpy() for column in own}
-        columns[f"x{side + 1}"] = np.where(forward, written[side], written[1 - side])
-        rows = rows.assign(**columns)
-    return rows if rows.index.is_unique else rows.reset_index(drop=True)
-
-
-def _wordings(pair: list[str], rows: pd.DataFrame, counted: pd.Series) -> pd.DataFrame:
-    """Each wording that was pooled, and each that kept a finding out."""
-    parts = []
-    for variable, k, other in zip(pair, "12", "21", strict=True):
-        distance, reason, turned = rows[f"distance{k}"], rows[f"reason{k}"], rows[f"sign{k}"] < 0
-        status = np.select(
-            [counted & turned, counted, reason == _EXCLUDED, turned & (distance < NOT_POOLED)],
-            ["flipped", "pooled", "excluded", "reversed"],
-            "near miss",
-        )
-        passed_over = (status == "near miss") & (distance < NOT_POOLED)
-        reason = reason.mask(passed_over, "its study has a closer wording")
-        part = pd.DataFrame({"wording": rows[f"x{k}"], "status": status, "reason": reason})
-        # Where the finding was kept out by its other name, this one is not to blame.
-        blameless = passed_over & ((distance < matching.ASIDE) | (rows[f"sign{other}"] < 0))
-        decisive = (rows[f"distance{other}"] < NOT_POOLED) & ~blameless
-        parts.append(part[decisive].assign(variable=variable))
-    found = pd.concat(parts, ignore_index=True)
+    """Each wording that was pooled, and each that kept a finding out, under its best status."""
+    parts = [_statuses(first, second, counted), _statuses(second, first, counted)]
+    found = pd.concat(parts, keys=pair, names=["variable", "row"]).reset_index()
     found["key"] = found["wording"].map(name_key)
     found["order"] = found["status"].map(STATUSES.index)
     found["findings"] = found.groupby(["variable", "key", "status"])["key"].transform("size")
@@ -322,5 +340,15 @@ def _wordings(pair: list[str], rows: pd.DataFrame, counted: pd.Series) -> pd.Dat
     return found[["variable", "wording", "status", "reason", "findings"]]
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+def _statuses(own: pd.DataFrame, other: pd.DataFrame, counted: pd.Series) -> pd.DataFrame:
+    """What became of one name of each finding, unless the other name kept that finding out."""
+    related, turned = own["distance"] < NOT_POOLED, own["sign"] < 0
+    status = np.select(
+        [counted & turned, counted, own["reason"] == _EXCLUDED, related & turned],
+        ["flipped", "pooled", "excluded", "reversed"],
+        "near miss",
+    )
+    passed_over = related & (status == "near miss")
+    reason = np.where(passed_over, "its study has a closer wording", own["reason"])
+    blameless = passed_over & ((own["distance"] < matching.ASIDE) | (other["sign"] < 0))
+    return own.assign(status=status, reason=reason)[(other["distance"] < NOT_POOLED) & ~blameless]

@@ -2,7 +2,8 @@
 
 Two names match only if the atlas lists them as synonyms, or if one is the other with words added
 that leave the construct as it is. Likeness of wording never makes a match, because "upward
-comparison" reads much like "downward comparison". It only makes `look_alikes`, for users to judge.
+comparison" reads much like "downward comparison". It only makes `look_alikes`, for users to judge,
+and pairs that are `too_alike` to suggest.
 """
 
 import re
@@ -25,6 +26,10 @@ Words = tuple[str, ...]
 SAME_WITH_ASIDE, SAME_WITH_WORDS = 0.9, 0.99
 PART = 0.6  # from which a longer name is a part of a shorter one
 ALIKE, ALIKE_IN_WORDING = 0.8, 0.75  # look-alikes need this agreement, and this cosine of wording
+# Two descriptions that agree this well, and imply this strong an r, are of one thing, as salary and
+# income are. The looser limits are for neighbouring ideas. All were set by reading suggested pairs.
+_SAME_DESCRIPTION, _STRONG = 0.9, 0.5
+_NEIGHBOUR_DESCRIPTION, _NEIGHBOUR_WORDING = 0.75, 0.5
 IDENTICAL, CIRCUMSTANCE, ASIDE, LONGER = range(4)  # the distances of a match
 
 _FILLERS = re.compile(
@@ -83,6 +88,14 @@ class _Gist(NamedTuple):
     implied: frozenset[str]  # and with those of its usual name in the atlas
 
 
+class _Segments(NamedTuple):
+    """A text's stretches outside brackets and inside them, and the circumstances in both."""
+
+    stretches: list[str]
+    brackets: list[str]
+    circumstances: frozenset[str]
+
+
 def match(queries: Sequence[str], names: Sequence[str], atlas: Atlas | None = None) -> pd.DataFrame:
     """Find the wordings of each query among `names`, and the parts of it.
 
@@ -97,33 +110,17 @@ def match(queries: Sequence[str], names: Sequence[str], atlas: Atlas | None = No
         if a heading or a bracket was, and 3 for other words.
     """
     atlas = atlas or load_atlas()
-    asked = [_gist(query, atlas) for query in queries]
-    askers: dict[Words, dict[int, int]] = defaultdict(dict)
-    for place, query in enumerate(queries):
-        for phrase, sign in _with_synonyms(query, atlas).items():
-            askers[phrase][place] = sign
-    closest: dict[tuple[int, int], tuple[int, int, bool]] = {}
-    for place, name in enumerate(names):
-        gist = _gist(name, atlas)
-        for phrase, direction, distance in _phrases(gist):
-            for asker, sign in askers.get(phrase, {}).items():
-                wanted = asked[asker]
-                if (asker, place) not in closest and wanted.circumstances <= gist.implied:
-                    added = distance or int(not gist.circumstances <= wanted.implied)
-                    narrowed = distance >= ASIDE and _narrows(gist.words - wanted.words)
-                    closest[asker, place] = sign * direction, added, narrowed
-    rows = [(*pair, *found) for pair, found in closest.items()]
-    found = pd.DataFrame(rows, columns=["query", "name", "sign", "distance", "narrowed"]).astype(
-        int
+    found = pd.DataFrame(
+        _shared_phrases(queries, names, atlas),
+        columns=["query", "name", "sign", "distance", "narrowed"],
+        dtype=int,
     )
-
     # Only the descriptions can tell whether other added words change what is measured.
-    unsure = found[found["distance"] >= ASIDE]
-    a, b = (
-        _directions(np.array(texts, object)[unsure[side]], atlas)
-        for side, texts in (("query", queries), ("name", names))
-    )
-    cosine = pd.Series((a * b).sum(axis=1), unsure.index).reindex(found.index).fillna(found["sign"])
+    unsure = found["distance"] >= ASIDE
+    cosine = found["sign"].astype(float)
+    asked = _directions(np.array(queries, object)[found["query"][unsure]], atlas)
+    named = _directions(np.array(names, object)[found["name"][unsure]], atlas)
+    cosine[unsure] = np.vecdot(asked, named)
     needed = np.where(found["distance"] == LONGER, SAME_WITH_WORDS, SAME_WITH_ASIDE)
     same = (cosine.abs() >= needed) & (found.pop("narrowed") == 0)
     found = found.assign(sign=np.sign(cosine).astype(int), kind=np.where(same, "same", "part"))
@@ -145,6 +142,29 @@ def look_alikes(
     return np.where(close, np.sign(cosine) * wording.clip(max=1), 0)
 
 
+def too_alike(
+    names_a: Sequence[str], names_b: Sequence[str], atlas: Atlas, neighbours: bool = False
+) -> np.ndarray:
+    """Whether each two names mean one thing or its opposite, whatever their words, shape (a, b).
+
+    With `neighbours`, neighbouring ideas count too, such as depression and mental health.
+    """
+    a, b = atlas.place(names_a), atlas.place(names_b)
+    cosine = abs(agreement(names_a, names_b, atlas))
+    alike = look_alikes(names_a, names_b, atlas) != 0
+    alike |= (cosine >= _SAME_DESCRIPTION) & (abs(a.vector @ b.vector.T) >= _STRONG)
+    if neighbours:
+        wording = a.meaning @ b.meaning.T * np.outer(a.readable, b.readable)
+        alike |= (cosine >= _NEIGHBOUR_DESCRIPTION) | (wording >= _NEIGHBOUR_WORDING)
+    return alike
+
+
+def likeness(names_a: Sequence[str], names_b: Sequence[str], atlas: Atlas) -> np.ndarray:
+    """How alike each two names are in wording and description, from 0 to 2, shape (a, b)."""
+    wording = atlas.place(names_a).meaning @ atlas.place(names_b).meaning.T
+    return wording.clip(0) + agreement(names_a, names_b, atlas).clip(0)
+
+
 def agreement(
     names_a: Sequence[str], names_b: Sequence[str], atlas: Atlas | None = None
 ) -> np.ndarray:
@@ -153,25 +173,56 @@ def agreement(
     return _directions(names_a, atlas) @ _directions(names_b, atlas).T
 
 
-def kept_apart(query: str, name: str, atlas: Atlas | None = None) -> bool:
-    """Whether the words rule out that `name` is a wording of `query`, however alike they are.
+def could_be(query: str, names: Sequence[str]) -> np.ndarray:
+    """Whether each name can be a wording of `query`, if something other than its words says so.
 
-    So it is with "state anxiety" for "trait anxiety", and "stress (time 2)" for "stress (time 1)".
+    Their descriptions must be alike, and their words must not rule it out, as they do in "state
+    anxiety" for "trait anxiety", and in "stress (time 2)" for "stress (time 1)".
     """
-    asked, gist = (_gist(text, atlas or load_atlas()) for text in (query, name))
-    ours, theirs = asked.words - gist.words, gist.words - asked.words
-    opposed = {_POLES.get(word) for word in ours} & {_POLES.get(word) for word in theirs}
-    return bool(opposed - {None}) or not asked.circumstances <= gist.implied
+    atlas = load_atlas()
+    asked = _gist(query, atlas)
+    possible = abs(agreement([query], names)[0]) >= ALIKE
+    for place, name in enumerate(names):
+        gist = _gist(name, atlas)
+        ours = {_POLES[word] for word in asked.words - gist.words if word in _POLES}
+        theirs = {_POLES[word] for word in gist.words - asked.words if word in _POLES}
+        if ours & theirs or not asked.circumstances <= gist.implied:
+            possible[place] = False
+    return possible
 
 
-def cues(query: str, atlas: Atlas | None = None) -> str:
+def cues(query: str) -> str:
     """A pattern that finds, cheaply and generously, the names that could be related to this one."""
-    atlas = atlas or load_atlas()
-    spellings = [query.lower(), *map(" ".join, _with_synonyms(query, atlas))]
+    spellings = [query.lower(), *map(" ".join, _with_synonyms(query, load_atlas()))]
     words = {word for text in spellings for word in re.findall(r"\w+", text)}
     words |= {word for word, usual in _SAME_WORDS.items() if usual in words}
     stems = {word[:5] for word in words if len(word) > 2} or words or {query.lower()}
     return "|".join(map(re.escape, sorted(stems)))
+
+
+def _shared_phrases(
+    queries: Sequence[str], names: Sequence[str], atlas: Atlas
+) -> list[tuple[int, int, int, int, bool]]:
+    """Each query and name that share a phrase, with sign, distance and whether it is narrowed."""
+    askers = defaultdict(list)
+    for place, query in enumerate(queries):
+        asked = _gist(query, atlas)
+        for phrase, sign in _with_synonyms(query, atlas).items():
+            askers[phrase].append((place, asked, sign))
+    rows = []
+    for place, name in enumerate(names):
+        gist, matched = _gist(name, atlas), set()
+        for phrase, direction, distance in _phrases(gist):
+            for asker, asked, sign in askers.get(phrase, ()):
+                if asker in matched or not asked.circumstances <= gist.implied:
+                    continue
+                matched.add(asker)
+                if distance == IDENTICAL and not gist.circumstances <= asked.implied:
+                    rows.append((asker, place, sign * direction, CIRCUMSTANCE, False))
+                else:
+                    narrowed = distance >= ASIDE and _narrows(gist.words - asked.words)
+                    rows.append((asker, place, sign * direction, distance, narrowed))
+    return rows
 
 
 def _phrases(gist: _Gist) -> Iterator[tuple[Words, int, int]]:
@@ -183,6 +234,7 @@ def _phrases(gist: _Gist) -> Iterator[tuple[Words, int, int]]:
             yield words[start:end], 1, LONGER
 
 
+@lru_cache(maxsize=2**16)
 def _narrows(added: frozenset[str]) -> bool:
     return bool(_ANOTHER.search(" ".join(added)) or added & _POLES.keys())
 
@@ -192,7 +244,7 @@ def _gist(name: str, atlas: Atlas) -> _Gist:
     written, reading = tidy(name_key(name)), atlas.read(name)
     wholes: dict[Words, int] = {}
     heads: dict[Words, int] = {}
-    circumstances = _segments(written)[2]
+    circumstances = _segments(written).circumstances
     implied = set(circumstances)
     for text, sign in dict.fromkeys([(written, 1), reading]):
         stretches, brackets, more = _segments(text)
@@ -207,7 +259,7 @@ def _gist(name: str, atlas: Atlas) -> _Gist:
                 usual = atlas.read(each)
                 phrases.setdefault(_words(each), sign)
                 phrases.setdefault(_words(usual.text), sign * usual.sign)
-                implied |= _segments(usual.text)[2]
+                implied |= _segments(usual.text).circumstances
     words = frozenset(next(iter(wholes)))
     return _Gist(wholes, heads, words, circumstances, frozenset(implied))
 
@@ -216,17 +268,25 @@ def _with_synonyms(query: str, atlas: Atlas) -> dict[Words, int]:
     """The query's phrases, and those of the names that the atlas lists on one line with them."""
     phrases = dict(_gist(query, atlas).wholes)
     for phrase, sign in list(phrases.items()):
-        for text in (" ".join(phrase), " ".join(phrase) + "s"):
-            for synonym in atlas.synonyms(text):
-                # Without its first word, "overall performance" would take in any performance.
-                if not _segments(synonym)[2] and not _FILLERS.match(synonym):
-                    phrases.setdefault(_words(synonym), sign * atlas.read(text).sign)
+        for synonym, direction in _synonyms(phrase, atlas):
+            phrases.setdefault(synonym, sign * direction)
     return phrases
 
 
 @lru_cache(maxsize=2**16)
-def _segments(text: str) -> tuple[list[str], list[str], frozenset[str]]:
-    """A text's stretches outside brackets and inside them, and the circumstances in both."""
+def _synonyms(phrase: Words, atlas: Atlas) -> list[tuple[Words, int]]:
+    """The phrases on the atlas's line for this one or its plural, each with its sign."""
+    found = []
+    for text in (" ".join(phrase), " ".join(phrase) + "s"):
+        for synonym in atlas.synonyms(text):
+            # Without its first word, "overall performance" would take in any performance.
+            if not _segments(synonym).circumstances and not _FILLERS.match(synonym):
+                found.append((_words(synonym), atlas.read(text).sign))
+    return found
+
+
+@lru_cache(maxsize=2**16)
+def _segments(text: str) -> _Segments:
     stretches: list[str] = []
     brackets: list[str] = []
     circumstances: set[str] = set()
@@ -241,9 +301,10 @@ def _segments(text: str) -> tuple[list[str], list[str], frozenset[str]]:
         rest = " ".join(_FILLERS.sub("", _CIRCUMSTANCES.sub("", plain)).split())
         if rest := re.sub(r"^of | of$", "", rest):
             (brackets if segment[0] in "([" else stretches).append(rest)
-    return stretches, brackets, frozenset(circumstances)
+    return _Segments(stretches, brackets, frozenset(circumstances))
 
 
+@lru_cache(maxsize=2**16)
 def _words(text: str) -> Words:
     """A text's words in one form each, with "satisfaction with pay" as "pay satisfaction"."""
     stretches, brackets, _ = _segments(text)
