@@ -14,7 +14,7 @@ from layouts import pairs_of
 from lxml import html
 
 from corrlib import CorrlibError, CorrlibWarning, read_findings
-from corrlib.reading import documents, loading
+from corrlib.reading import loading
 
 pytestmark = pytest.mark.filterwarnings("error")
 NAMES = ["Job autonomy", "Support", "Burnout"]
@@ -217,7 +217,7 @@ def test_a_conversion_that_never_ends_is_stopped(tmp_path, monkeypatch):
         raise subprocess.TimeoutExpired(command, timeout)
 
     pypandoc.get_pandoc_path()
-    monkeypatch.setattr(documents.subprocess, "run", too_slow)
+    monkeypatch.setattr(subprocess, "run", too_slow)
     with pytest.raises(CorrlibError, match="limit of 60 seconds"):
         read_findings(saved(tmp_path, "t.tex", TYPED["stargazer.tex"]))
 

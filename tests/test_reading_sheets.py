@@ -246,6 +246,24 @@ def test_raw_data_as_programs_save_it(file, text):
     assert rows(read_findings(file(text), raw=True), "r n") == [[pytest.approx(0.6), 4]]
 
 
+@pytest.mark.parametrize("separator", " \t,")
+@pytest.mark.parametrize(("mark", "ids"), [('"', "1234"), ('"', "2578"), ("", "1234")])
+def test_r_s_row_numbers_move_no_heading(file, separator, mark, ids):
+    def write_table(header, *lines):
+        numbered = (f"'{number}' {line}" for number, line in zip(ids, lines, strict=False))
+        text = "\n".join([header, *numbered])
+        return file(text.replace("'", mark).replace(" ", separator))
+
+    people = write_table("'a' 'b'", "1 2", "2 1", "4 3", "3 4")
+    assert rows(read_findings(people, raw=True)) == [["a", "b", pytest.approx(0.6)]]
+    wide = write_table("'N' 'rXM' 'rMY' 'X_alpha'", "50 0.3 0.2 0.8", "60 0.4 0.1 0.9")
+    assert rows(read_findings(wide), "x1 x2 r n reliability1")[0] == ["X", "M", 0.3, 50, 0.8]
+
+
+def test_a_separator_at_the_end_of_each_row_moves_no_heading(file):
+    assert rows(read_findings(file("id,x1,x2,r / 1,a,b,.3, / 2,a,c,.2,")))[0] == ["a", "b", 0.3]
+
+
 @pytest.mark.parametrize("options", [{"raw": True}, {"pair": ("x", "y")}])
 def test_a_total_is_no_person_and_no_study(file, options):
     header = "who,a,b" if "raw" in options else "study,n,r"

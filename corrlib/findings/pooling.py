@@ -1,6 +1,7 @@
 """What counts as one study, and one estimate for each pair from all the studies that report it."""
 
 from collections.abc import Mapping, Sequence
+from hashlib import sha256
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -37,24 +38,39 @@ def gather(findings: pd.DataFrame | Sequence[pd.DataFrame]) -> Noted:
     """
     if not isinstance(findings, list | tuple):
         return _without_predictions(as_findings(findings), "findings")
-    kept: dict[str, pd.DataFrame] = {}
-    first_with: dict[frozenset, str] = {}
-    taken: set[str] = set()
+    tables: list[tuple[str, pd.DataFrame]] = []
+    first_with: dict[bytes, str] = {}
     notes = []
     for place, given in enumerate(findings, 1):
         title = f"table {place}"
         frame, left_out = _without_predictions(as_findings(given, title), title)
-        original = first_with.setdefault(_contents(frame), title)
+        original = first_with.setdefault(fingerprint(frame), title)
         if original != title and len(frame):
             notes.append(f"Counted once: {title} has the same findings as {original}.")
             continue
         labels = study_labels(frame, title)
         notes += left_out + _guessed_studies(frame, labels)
-        labels = labels.mask(labels.isin(taken), f"{title}: " + labels)
-        taken.update(labels)
-        kept[title] = frame.assign(study=labels)
+        tables.append((title, frame.assign(study=labels)))
     nothing = as_findings(pd.DataFrame(columns=["x1", "x2", "r"]))
-    return Noted(pd.concat(kept.values(), ignore_index=True) if kept else nothing, notes)
+    return Noted(join_apart(tables) if tables else nothing, notes)
+
+
+def fingerprint(findings: pd.DataFrame) -> bytes:
+    """What two frames have in common if one is a copy of the other, in any order of rows."""
+    labels = ["paper", "study"] if len(findings) < _FEWEST_TO_BE_A_COPY else []
+    rows = findings.reindex(columns=["x1", "x2", "r", "n", *labels]).round(12).astype(object)
+    return sha256(np.unique(pd.util.hash_pandas_object(rows, index=False)).tobytes()).digest()
+
+
+def join_apart(tables: Sequence[tuple[str, pd.DataFrame]]) -> pd.DataFrame:
+    """Join titled frames so that no two share a study. A label that is taken gains the title."""
+    frames = []
+    taken: set[str] = set()
+    for title, frame in tables:
+        labels = frame["study"].mask(frame["study"].isin(taken), f"{title}: " + frame["study"])
+        taken.update(labels.unique())
+        frames.append(frame.assign(study=labels))
+    return pd.concat(frames, ignore_index=True)
 
 
 def study_labels(
@@ -216,13 +232,6 @@ def _without_predictions(frame: pd.DataFrame, title: str) -> Noted:
     }
     notes = [text.format(count) for text, count in concerns.items() if count]
     return Noted(frame[~guessed], notes)
-
-
-def _contents(frame: pd.DataFrame) -> frozenset:
-    """What two frames have in common if one is a copy of the other."""
-    labels = ["paper", "study"] if len(frame) < _FEWEST_TO_BE_A_COPY else []
-    rows = frame[["x1", "x2", "r", "n", *labels]].astype(object)
-    return frozenset(rows.where(rows.notna(), None).itertuples(index=False, name=None))
 
 
 def _pair_codes(pairs: pd.DataFrame, ordered: bool = False) -> np.ndarray:

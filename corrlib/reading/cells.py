@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from corrlib.reading.records import Grid, Log, frozen, listing, option
+from corrlib.reading.records import Grid, Log, first_few, frozen, option
 
 _THOUSANDS = r"\d{1,3}(?:[, '’]\d{3})+\.\d+|\d{1,3}(?:[. ]\d{3})+,\d+"  # with their decimals
 _DIGITS = rf"(?:{_THOUSANDS}|\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{{1,3}})?"
@@ -24,7 +24,6 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([., '’])\d{3})(?:\1\d{3})*")
 _DASHES = str.maketrans(dict.fromkeys("−–—‐‑‒―﹣－˗", "-") | {"·": "."})
 _RAISED = re.compile("[⁰¹²³⁴-⁹⁺ªºʰ-ʸᴬ-ᵪᶜ-ᶿ]")
 _HIDDEN_MINUS = re.compile(r"(\(|\?|[^ -~≤≥]{1,3}) ?0?[.,]\d")
-_TOTAL = re.compile(r"(?i)(grand |weighted )?(totals?|sum|mean|average|overall|pooled|sd):?")
 _GAP = re.compile(r"|[-_.: ]+|na|n/a|n\.a\.?|nan|null|none|<na>|#n/a")
 
 # What a heading or a row label may announce in place of a variable. Order matters.
@@ -92,8 +91,8 @@ def amount(cell: str, decimal: str) -> float:
     return number(cell)
 
 
-def sample_size(cell: str, decimal: str) -> float:
-    """As `amount`, but 1.234 can only be 1234, and 212.000 can only be 212."""
+def headcount(cell: str, decimal: str) -> float:
+    """A sample size. As `amount`, but 1.234 can only be 1234, and 212.000 can only be 212."""
     size = amount(cell, decimal)
     return amount(cell, "none") if size < 10 and size % 1 else size
 
@@ -125,15 +124,16 @@ def statistic(cell: str) -> str:
     return str(found.lastgroup) if found else ""
 
 
-def each(read: Callable[[str], Any], cells: np.ndarray, dtype: type = float) -> np.ndarray:
-    """Apply a function of one cell to an array or a column, once for each distinct cell."""
+def each(read: Callable[[str], object], cells: np.ndarray, dtype: type = float) -> np.ndarray:
+    """Apply a function of one cell to an array of text, once for each distinct cell."""
     codes, distinct = pd.factorize(cells.ravel())
-    return np.array([*map(read, distinct.tolist())], dtype=dtype)[codes].reshape(cells.shape)
+    results = [read(cell) for cell in distinct.tolist()]
+    return np.array(results, dtype=dtype)[codes].reshape(cells.shape)
 
 
-def numbers(cells: np.ndarray) -> np.ndarray:
-    """`number` for each cell."""
-    return each(number, cells)
+def last_filled(filled: np.ndarray) -> np.ndarray:
+    """For each place, the nearest one up to it that is filled. It carries a value over gaps."""
+    return np.maximum.accumulate(np.where(filled, np.arange(len(filled)), 0))
 
 
 def column_numbers(grid: Grid, codes: np.ndarray) -> np.ndarray:
@@ -146,24 +146,16 @@ def column_numbers(grid: Grid, codes: np.ndarray) -> np.ndarray:
     return values[places]
 
 
-def without_totals(rows: pd.DataFrame, log: Log) -> pd.DataFrame:
-    """Leave out last rows that start with "Total" or "Mean". The index is the row's number."""
-    last = rows.index[-8:]
-    totals = last[log.grid.each(_TOTAL.fullmatch, log.grid.codes[last - 1, 0], bool)]
-    if len(totals):
-        log.warn(f"Rows that sum up the others were left out: {listing(totals)}.")
-    return rows.drop(index=totals)
-
-
-def hidden_minus(unreadable: Iterable[str], r: np.ndarray | pd.Series) -> str:
-    """What to say if no r is negative, and a cell such as (0.06) or ?.06 may be meant to be.
+def check_minus_signs(unreadable: Iterable[str], r: np.ndarray | pd.Series, log: Log) -> None:
+    """Stop if no r is negative, and a cell such as (0.06) or ?.06 may be meant to be.
 
     Going on without every negative r would bias the rest.
     """
     found = next(filter(_HIDDEN_MINUS.match, unreadable), "")
-    if not found or (r < 0).any():
-        return ""
-    return f"{found} stands in place of a correlation. If it is negative, give it a minus sign."
+    if found and not (r < 0).any():
+        raise log.error(
+            f"{found} stands in place of a correlation. If it is negative, give it a minus sign."
+        )
 
 
 @dataclass(frozen=True)
@@ -190,6 +182,16 @@ class Cells:
         return np.isfinite(self.value)
 
     @property
+    def small(self) -> np.ndarray:
+        """Which cells hold a number between -1 and 1, as most correlations are."""
+        return np.abs(self.value) < 1
+
+    @property
+    def large(self) -> np.ndarray:
+        """Which cells hold a number that is too large for a correlation."""
+        return np.abs(self.value) > 1
+
+    @property
     def like_diagonal(self) -> np.ndarray:
         """Which cells hold what only a diagonal would: 1, a gap, or a number in brackets."""
         in_brackets = np.isfinite(each(bracketed, self.text))
@@ -206,10 +208,12 @@ class Cells:
 def classify(text: np.ndarray) -> Cells:
     """Say what each cell is."""
     codes, distinct = pd.factorize(text.ravel())
-    value = np.array([*map(number, distinct)], dtype=float)
-    word, named = np.zeros(len(value), bool), np.full(len(value), "", object)
+    value = np.array([number(cell) for cell in distinct], dtype=float)
     other = np.isnan(value)
-    word[other], named[other] = [*map(is_word, distinct[other])], [*map(statistic, distinct[other])]
+    word = np.zeros(len(value), bool)
+    word[other] = [is_word(cell) for cell in distinct[other]]
+    named = np.full(len(value), "", object)
+    named[other] = [statistic(cell) for cell in distinct[other]]
     return Cells(distinct, value, word, named)[codes.reshape(text.shape)]
 
 
@@ -268,7 +272,7 @@ def stated_size(caption: Caption, log: Log) -> float:
     sizes = {size_of(match) for match in found}
     if len(sizes) > 1 and log.options.n is None:
         log.warn(
-            f"The notes give several sample sizes ({listing(match[0] for match in found)}), so n "
+            f"The notes give several sample sizes ({first_few([x[0] for x in found])}), so n "
             f"is missing. Give it with {option('n', int(min(sizes)))}."
         )
     if len(sizes) != 1 or min(sizes) < 2:

@@ -1,16 +1,16 @@
 """The parts of a square table: its labels with their numbering, its headers and its captions."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 
-from corrlib.reading.cells import Cells, classify, each, is_word, says, statistic
-from corrlib.reading.records import MAX_SQUARE_ROWS, Log, NoTable, option
+from corrlib.reading.cells import Cells, classify, each, is_word, last_filled, says, statistic
+from corrlib.reading.records import MAX_SQUARE_ROWS, MAX_VARIABLES, Log, NoTable, option
 
-MAX_VARIABLES = 2_000
 _NOTE = re.compile(
     r"(?i)notes?[.:]|[*†‡]+\S* \S+ \S.*[^*]$|\W*(ns?|p) ?[=<]|table \w{,3}\d|source:|\$\S|a\. \w+ ="
 )
@@ -45,34 +45,35 @@ def split_numbering(labels: Sequence[str]) -> tuple[list[str], list[str]]:
     bare = all(re.match(r"\d+ ", label) for label in compress(labels, in_series))
     if len(series) < 2 or (np.diff(series) == 1).mean() < 0.5 or (bare and min(series) > 99):
         return [""] * len(labels), list(labels)
-    pairs = [
-        (mark, match[2]) if match and counts else ("", label)
-        for label, match, mark, counts in zip(labels, found, marks, in_series, strict=True)
-    ]
-    return [mark for mark, _ in pairs], [name for _, name in pairs]
+    names = list(labels)
+    for place, match in enumerate(found):
+        if match and in_series[place]:
+            names[place] = match[2]
+        else:
+            marks[place] = ""
+    return marks, names
 
 
 class Lookup:
     """Finds the label that a heading repeats, in any spelling or by its short form."""
 
     def __init__(self, labels: Sequence[str]) -> None:
-        found: list[dict[str, set[int]]] = [{}, {}, {}, {}]
-        first = {label: place for place, label in reversed(list(enumerate(labels))) if label}
-        for label, place in first.items():
-            found[0][label] = {place}
-            short = re.fullmatch(r"(.+?) ?\(([^\W\d]\w{,11})\)", label)
-            for form in [label, *(short.groups() if short else ())]:
-                for places, key in zip(found[1:], _spellings(form), strict=True):
-                    places.setdefault(key, set()).add(place)
-        self._places = [{key: min(x) for key, x in part.items() if len(x) == 1} for part in found]
+        self._labels = list(labels)
+        self._spelled: dict[tuple[int, str], set[str]] = {}  # by strictness and spelling
+        for label in filter(None, labels):
+            short = re.fullmatch(r"(.+?) ?\(([^\W\d]\w{,11})\)", label)  # as in "Job autonomy (JA)"
+            self._spelled[-1, label] = {label}
+            for form in [label, *short.groups()] if short else [label]:
+                for key in enumerate(_spellings(form)):
+                    self._spelled.setdefault(key, set()).add(label)
 
     def find(self, heading: str) -> int:
         """The place of the one label that fits, or -1."""
         numbered = _NUMBERED.fullmatch(re.sub(r"^X(?=\d)", "", heading))
-        for form in [heading, *([numbered[2]] if numbered else [])] if heading else []:
-            for places, key in zip(self._places, [form, *_spellings(form)], strict=True):
-                if key in places:
-                    return places[key]
+        for form in [heading, numbered[2]] if numbered else [heading]:
+            for key in [(-1, form), *enumerate(_spellings(form))]:
+                if len(fitting := self._spelled.get(key, ())) == 1:
+                    return self._labels.index(*fitting)
         return -1
 
 
@@ -96,6 +97,16 @@ class Block:
     group: str = ""  # of one of several tables under the same header
 
 
+@dataclass(frozen=True)
+class Row:
+    """A label in a block, with the rows of the body that belong to it."""
+
+    name: str
+    mark: str
+    at: int  # the row that holds r
+    more: Mapping[str, int]  # the row of each statistic that is named, such as p and N
+
+
 def find_blocks(log: Log) -> list[Block]:
     """Find the column of labels, then divide the grid at its headers."""
     grid = log.grid
@@ -108,16 +119,15 @@ def find_blocks(log: Log) -> list[Block]:
         return _bare_blocks(whole, log)
     remarks = np.array([_is_remark(whole[row], label) for row in range(len(whole))])
     cells, kinds = _take_kinds(whole.without(remarks), label)
-    full = list(cells.text[:, label])
-    marks, labels = split_numbering(full)
+    printed = list(cells.text[:, label])
+    marks, labels = split_numbering(printed)
     cells = cells.without(np.s_[:, label])
-    headers = _header_rows(cells, full, labels, marks)
+    headers = _header_rows(cells, printed, labels, marks)
     if not any(marks):
         cells, marks = _take_numbers(cells, label, headers)
-    parts = []  # the upper line of a header on two lines has no numbers under it
-    for header, end in zip(headers, [*headers[1:], len(cells)], strict=True):
-        parts += [slice(header + 1, end)] * bool(cells[header + 1 : end].numeric.any())
-    if not parts:
+    parts = [slice(header + 1, end) for header, end in pairwise([*headers, len(cells)])]
+    # The upper line of a header on two lines has no numbers under it.
+    if not (parts := [part for part in parts if cells[part].numeric.any()]):
         raise NoTable
     blocks: list[Block] = []
     skipping = False
@@ -125,16 +135,17 @@ def find_blocks(log: Log) -> list[Block]:
         header = part.start - 1
         # A lone "N" above a header may also be the last row of the table before.
         title = "" if kinds[header - 1] else " ".join(filter(None, whole.text[header - 1]))
-        again = blocks and {*whole.text[header]} <= {*whole.text[: parts[0].stop].flat}
-        if again and _NOT_R.fullmatch(title) and title not in cells.text[header]:
+        same_names = blocks and set(whole.text[header]) <= set(whole.text[: parts[0].stop].flat)
+        if same_names and _NOT_R.fullmatch(title) and title not in cells.text[header]:
             log.note(f"The table under {title!r} holds no correlations, and was skipped.")
             skipping = True
         elif not cells.numeric[header - 1].any():  # or else the table before carries on
             skipping = False
         if skipping:
             continue
-        headings = classify(_headings(cells[: part.stop], header, full[header], labels[part]))
-        rows, caption = np.arange(part.start, part.stop), f"{grid.caption} {caption}"
+        headings = classify(_headings(cells[: part.stop], header, printed[header], labels[part]))
+        rows = np.arange(part.start, part.stop)
+        caption = f"{grid.caption} {caption}"
         block = Block(headings, cells[part], rows, labels[part], marks[part], kinds[part], caption)
         blocks += _by_group(block, label)
     return blocks
@@ -143,18 +154,20 @@ def find_blocks(log: Log) -> list[Block]:
 def _by_group(block: Block, label: int) -> list[Block]:
     """Divide a block where its labels start again beside a new group, as in SPSS's split file."""
     first = next(filter(None, block.labels), "")
-    rows = enumerate(zip(block.labels, block.kinds, strict=True))
-    starts = [at for at, (name, kind) in rows if name == first and kind in ("", "r")]
+    starts = [
+        at for at, x in enumerate(block.labels) if x == first and block.kinds[at] in ("", "r")
+    ]
     beside = block.body.text[starts]
-    column = next((c for c in range(label) if len({*beside[:, c]} - {""}) == len(starts)), None)
+    column = next((c for c in range(label) if len(set(beside[:, c]) - {""}) == len(starts)), None)
     controlled = says("control variables", block.caption)  # one sample's partial correlations
     if len(starts) < 2 or column is None or first not in block.header.text or controlled:
         return [block]
-    body, header = block.body.without(np.s_[:, column]), block.header.without(column)
-    places, labels, marks, kinds = block.rows, block.labels, block.marks, block.kinds
+    header, body = block.header.without(column), block.body.without(np.s_[:, column])
+    rows, labels, marks, kinds = block.rows, block.labels, block.marks, block.kinds
+    parts = [slice(start, end) for start, end in pairwise([*starts, len(body)])]
     return [
-        Block(header, body[x], places[x], labels[x], marks[x], kinds[x], block.caption, group)
-        for x, group in zip(map(slice, starts, [*starts[1:], None]), beside[:, column], strict=True)
+        Block(header, body[x], rows[x], labels[x], marks[x], kinds[x], block.caption, group)
+        for x, group in zip(parts, beside[:, column], strict=True)
     ]
 
 
@@ -162,33 +175,37 @@ def _label_column(cells: Cells) -> int | None:
     """As a rule, the first column that is about as rich in distinct words as any."""
     # A row with one cell may be a title, unless it is numbered.
     numbered = each(re.compile(r"\(?1[.)]? \w").match, cells.text, bool).any(axis=1)
-    shared, scores = cells[(cells.filled.sum(axis=1) > 1) | numbered], []
-    for text, word in zip(shared.text.T, shared.word.T, strict=True):
-        words = [x for x in set(text[word]) if not _NOTE.match(x) and not (x[1:] and statistic(x))]
-        scores.append(sum(min(len(x), 5) for x in words) if len(words) > 1 else 0)
-    if not (best := max(scores, default=0)):  # unless the names are all digits, there are none
+    table = cells[(cells.filled.sum(axis=1) > 1) | numbered]
+    scores = [_richness(table[:, column]) for column in range(table.text.shape[1])]
+    if not any(scores):  # unless the names are all digits, there are none
         across = cells[0, 1:]
         mirrored = list(across.text) == list(cells.text[1:, 0]) and not _is_count(across.text)
-        return 0 if mirrored and (np.abs(across.value) > 1).all() else None
-    first = next(c for c, score in enumerate(scores) if score >= 0.6 * best)
-    first += _is_section_column(cells[:, first:])
+        return 0 if mirrored and across.large.all() else None
+    first = next(column for column, score in enumerate(scores) if score >= 0.6 * max(scores))
+    if _is_section_column(cells[:, first:]):
+        first += 1
     # A column of studies or groups may be richer, but it is the labels that repeat the header.
-    top = shared.text[0, shared.word[0]]
-    repeats = [len({*column} & {*top}) for column in shared.text[1:].T]
+    headings = set(table.text[0, table.word[0]])
+    repeats = [len(headings.intersection(column)) for column in table.text[1:].T]
     return int(np.argmax(repeats)) if max(repeats) > 1 and not repeats[first] else first
+
+
+def _richness(column: Cells) -> int:
+    """The letters in a column's distinct names, counting up to five of each. One name is none."""
+    words = {word for word in column.text[column.word] if not _NOTE.match(word)}
+    names = [word for word in words if len(word) == 1 or not statistic(word)]
+    return sum(min(len(name), 5) for name in names) if len(names) > 1 else 0
 
 
 def _is_section_column(cells: Cells) -> bool:
     """Whether the first column only groups the variables, which the second names."""
-    rows = cells[(np.abs(cells.value) < 1).any(axis=1)]
+    rows = cells[cells.small.any(axis=1)]
     if cells.text.shape[1] < 2 or not len(rows) or not rows.word[:, 1].all():
         return False
-    if any(split_numbering(cells.text[:, 0].tolist())[0]):
-        return False
-    first, second = (
-        set(rows.text[rows.word[:, c] & (rows.statistic[:, c] == ""), c]) for c in (0, 1)
-    )
-    return len(second) > len(first) or any(split_numbering(cells.text[:, 1].tolist())[0])
+    numbered = [any(split_numbering(column.tolist())[0]) for column in cells.text.T[:2]]
+    is_name = rows.word & (rows.statistic == "")
+    names = [set(rows.text[is_name[:, column], column]) for column in (0, 1)]
+    return not numbered[0] and (numbered[1] or len(names[1]) > len(names[0]))
 
 
 def _is_remark(row: Cells, label: int) -> bool:
@@ -212,45 +229,47 @@ def _take_kinds(cells: Cells, label: int) -> tuple[Cells, list[str]]:
         is_r = ((kinds == "r") | (kinds == "rank")) & cells.numeric.any(axis=1)
         # Left of the labels, a statistic is named once for a run of rows, as in SPSS's FACTOR.
         in_runs = column < label and cells.filled[is_r, label].all()
-        if is_r.sum() >= 1 + (column <= label and not in_runs):
+        fewest = 1 if in_runs or column > label else 2
+        if is_r.sum() >= fewest:
             if column != label:
                 kinds[(kinds == "") & cells.filled[:, column]] = "other"
             if in_runs:
-                kinds = kinds[np.maximum.accumulate((kinds != "") * np.arange(len(kinds)))]
+                kinds = kinds[last_filled(kinds != "")]
             return cells.without((kinds != "", column)), list(kinds)
     return cells, [""] * len(cells)
 
 
-def _header_rows(cells: Cells, full: list[str], labels: list[str], marks: list[str]) -> list[int]:
+def _header_rows(
+    cells: Cells, corners: list[str], labels: list[str], marks: list[str]
+) -> list[int]:
     """Rows that count the variables or repeat their names; or else the row above the numbers."""
     named = each(Lookup(labels).find, cells.text, int)
     counted = each(lambda cell: int(reference(cell) or -1), cells.text, int)
-    lettered = each({*marks}.__contains__, cells.text, bool)  # "2a" is no 2 with a footnote
-    stray = (cells.numeric & (counted < 0) & (named < 0) & ~lettered).any(axis=1)
-    filled, has_numbers = cells.filled.sum(axis=1), cells.numeric.sum(axis=1) > 0
+    lettered = each(set(marks).__contains__, cells.text, bool)  # "2a" is no 2 with a footnote
+    has_values = (cells.numeric & (counted < 0) & (named < 0) & ~lettered).any(axis=1)
+    filled = cells.filled.sum(axis=1)
+    has_numbers = np.any(cells.numeric, axis=1)
     headers: list[int] = []
-    reach = 1
-    for row in np.flatnonzero((filled > 0) & ~stray).tolist():
-        if marks[row]:
-            continue
-        counts, names = counted[row, counted[row] >= 0], set(named[row, named[row] >= 0])
-        corner, fresh = full[row], not headers and not has_numbers[:row].any()  # only titles so far
-        like_first = not headers or corner in ("", full[headers[0]]) or says("^variable", corner)
+    reach = 1  # the highest number in any header so far
+    for row in np.flatnonzero((filled > 0) & ~has_values & (np.array(marks) == "")).tolist():
+        corner = corners[row]
+        counts = counted[row, counted[row] >= 0]
+        names = set(named[row, named[row] >= 0])
         last_column = headers and not corner and filled[row] == 1  # of a long table
-        # A lone 1 is the header of two variables, or else the first cell of the diagonal.
-        worded = not corner or says("^(variable|measure)", corner) or cells.word[row].any()
-        if len(names) > (0 if last_column else 1) and len(counts) <= len(names):
+        if len(names) >= (1 if last_column else 2) and len(counts) <= len(names):
             headers.append(row)
-        elif (
-            len(set(counts)) == len(counts) > (0 if fresh or reach > 1 else 1)
-            and like_first
-            and 1 <= counts.min() <= reach + 1
-            and counts.max() <= len(cells)
-            and (len(counts) > 1 or counts[0] > 1 or (fresh and worded))
-        ):
+            continue
+        at_top = not headers and not has_numbers[:row].any()
+        if list(counts) == [1]:  # the header of two variables, or the first cell of the diagonal
+            worded = not corner or says("^(variable|measure)", corner) or cells.word[row].any()
+            counting = at_top and worded
+        else:
+            counting = len(set(counts)) == len(counts) >= (1 if at_top or reach > 1 else 2)
+        like_first = not headers or corner in ("", corners[headers[0]]) or says("^variable", corner)
+        if counting and like_first and 1 <= min(counts) <= reach + 1 and max(counts) <= len(cells):
             headers.append(row)
-            reach = max(reach, counts.max())
-    first = np.argmax(has_numbers & (np.array(full, dtype=object) != ""))
+            reach = max(reach, *counts)
+    first = np.argmax(has_numbers & (np.array(corners, dtype=object) != ""))
     return headers or [int(np.flatnonzero(cells.word[:first].any(axis=1)).max(initial=-1))]
 
 
@@ -268,6 +287,7 @@ def _take_numbers(cells: Cells, label: int, headers: list[int]) -> tuple[Cells, 
 
 
 def _headings(cells: Cells, header: int, corner: str, labels: list[str]) -> np.ndarray:
+    """The text of a header, with each heading over its own column."""
     if header < 0:
         return np.full(cells.text.shape[1], "", dtype=object)
     headings, body = cells.text[header], cells[header + 1 :]
@@ -276,13 +296,14 @@ def _headings(cells: Cells, header: int, corner: str, labels: list[str]) -> np.n
         headings = np.where(merged, cells.text[header - 1], headings)
     below = body.statistic[0]
     if (below == "r").sum() > 1:  # each variable has several columns, such as r and p
-        over = headings[np.maximum.accumulate((headings != "") * np.arange(len(headings)))]
+        over = headings[last_filled(headings != "")]
         headings = np.where(below == "r", over, np.where(below != "", "p", headings))
     if headings[np.flatnonzero(body.filled.any(axis=0))[-1] :].any():
         return headings
     # The header ends early. R writes no corner cell, Word adds one before each numbered label, and
     # a corner that is merged over two columns counts as one in RTF.
-    start, lookup = np.flatnonzero(body.numeric.any(axis=0))[0], Lookup(labels)
+    start = np.flatnonzero(body.numeric.any(axis=0))[0]
+    lookup = Lookup(labels)
     if corner == "1" or statistic(corner) == "mean" or lookup.find(corner) >= 0:
         return np.insert(headings[:-1], start, corner)
     early = start and not body.filled[:, start - 1].any() and lookup.find(headings[start - 1]) >= 0
@@ -292,18 +313,23 @@ def _headings(cells: Cells, header: int, corner: str, labels: list[str]) -> np.n
 def _captions(whole: Cells, cells: Cells, parts: list[slice], remarks: np.ndarray) -> list[str]:
     """For each block, the text above its header and below its last number."""
     lines = np.array([" ".join(filter(None, row)) for row in whole.text], dtype=object)
-    title, captions = list(lines[: parts[0].start]), []
-    for part, following in zip(parts, [*parts[1:], None], strict=True):
+    title = list(lines[: parts[0].start])
+    captions = []
+    for part, following in pairwise([*parts, slice(None)]):
         end = part.start + np.flatnonzero(cells[part].filled.any(axis=1))[-1] + 1
-        below = list(lines[end : following.start if following else None])
-        # Between two tables, the next one's title starts at "Table 2" or "Study 2", or after a gap.
-        cuts = [i for i, x in enumerate(below) if says(r"^(table|study|sample|panel) ", x)]
-        cuts = cuts or [i for i, x in enumerate(below[:-2]) if not x][-1:] or [len(below) - 1]
-        cut = cuts[0] if following else len(below)
         inside = lines[part.start : end][remarks[part.start : end]]
+        below = list(lines[end : following.start])
+        cut = _next_title(below) if following.start else len(below)
         captions.append(" ".join([*title, *inside, *below[:cut]])[:5000])
         title = below[cut:]
     return captions
+
+
+def _next_title(lines: list[str]) -> int:
+    """Between two tables, the second's title starts at "Table 2" or "Study 2", or after a gap."""
+    titles = [at for at, line in enumerate(lines) if says(r"^(table|study|sample|panel) ", line)]
+    gaps = [at for at, line in enumerate(lines[:-2]) if not line]
+    return titles[0] if titles else max(gaps, default=len(lines) - 1)
 
 
 def _bare_blocks(whole: Cells, log: Log) -> list[Block]:
@@ -318,26 +344,29 @@ def _bare_blocks(whole: Cells, log: Log) -> list[Block]:
         log.used.add("names")
         log.note("The variables have the names given, in order.")
     names = list(given or split_numbering(above[-1] if above else [])[1])
-    rows = rows[int(_is_count(whole.text[rows[0], whole.numeric[rows[0]]])) :]
-    cells = whole[rows][:, int(_is_count(whole.text[rows, 0])) :]
+    if _is_count(whole.text[rows[0], whole.numeric[rows[0]]]):
+        rows = rows[1:]
+    cells = whole[rows][:, 1:] if _is_count(whole.text[rows, 0]) else whole[rows]
     cells = cells[:, cells.filled.any(axis=0)]
     width = cells.text.shape[1]
     if not len(rows) or not width or len(rows) % width:
         raise NoTable
+    down, across = names, names
     # A triangle without its diagonal has one row and column fewer than it has variables.
-    short = len(names) == width + 1 and not (cells.value.diagonal() == 1).any()
-    lower = short and not cells.filled[0, 1:].any()
-    if len(names) != width + short:
+    if len(names) == width + 1 and not (cells.value.diagonal() == 1).any():
+        upper = cells.filled[0, 1:].any()
+        down, across = (names[:-1], names[1:]) if upper else (names[1:], names[:-1])
+    elif len(names) != width:
         if above and not given:
             raise NoTable
         raise log.error(
             f"the matrix has {width} columns and {len(names) or 'no'} variable names. Names are "
             f"needed: give them in order with {option('names', ['A', 'B', 'C'])}."
         )
-    header = classify(np.array(names[short and not lower :][:width], object))
-    labels, none = names[lower:][:width], [""] * width
+    header = classify(np.array(across, object))
+    blank = [""] * width
     parts = (slice(start, start + width) for start in range(0, len(rows), width))
-    return [Block(header, cells[x], rows[x], labels, none, none, caption) for x in parts]
+    return [Block(header, cells[x], rows[x], down, blank, blank, caption) for x in parts]
 
 
 def _is_count(text: np.ndarray) -> bool:
@@ -345,3 +374,51 @@ def _is_count(text: np.ndarray) -> bool:
     marks = [reference(cell) for cell in text if cell]
     counts = ([str(first + place) for place in range(len(marks))] for first in (0, 1))
     return len(marks) > 1 and marks in counts
+
+
+def labelled_rows(block: Block, headed: np.ndarray, log: Log) -> list[Row]:
+    """Group a block's rows under their labels. `headed` has the statistic in each column."""
+    groups: list[tuple[int, dict[str, int]]] = []  # a label's row, and the row of each statistic
+    by_label: dict[str, dict[str, int]] = {}
+    more: dict[str, int] = {}
+    bare = []  # rows that have numbers and nothing else
+    has_numbers = np.any(block.body.numeric, axis=1)
+    repeats = Counter(label for label in block.labels if statistic(label))
+    for at, (label, kind) in enumerate(zip(block.labels, block.kinds, strict=True)):
+        if not block.marks[at] and repeats[label] > 1:  # such as a "p" under each variable
+            label, kind = "", statistic(label)
+        if kind and kind != "r" and label in by_label:  # the label is repeated beside its p or N
+            more = by_label[label]
+        elif label:
+            more = by_label[label] = {}
+            groups.append((at, more))
+        elif not kind and has_numbers[at]:
+            bare.append(at)
+            if log.grid.separator == " " and "".join(block.body.text[at]).isdigit():
+                kind = "n"  # Stata prints it under each r, with no label
+        if kind:
+            more.setdefault(kind, at)
+    rows = [
+        Row(block.labels[at], block.marks[at], more.get("r", more.get("rank", at)), more)
+        for at, more in groups
+    ]
+    if bare and not _are_sub_rows(block.body[:, headed == ""], rows, bare):
+        raise log.error("this row has numbers and no name. Add the name.", block.rows[bare[0]])
+    unlabelled = block.body.text[np.array(block.labels) == ""].ravel()
+    if bare or any(block.kinds) or any(cell.startswith(("[", "(", "p")) for cell in unlabelled):
+        log.note("The rows under each correlation (p, interval, N) are not correlations.")
+    if "rank" in block.kinds and "r" in block.kinds:
+        log.warn("Rank correlations were skipped.")
+    elif (block.body.statistic == "rank").any() or "rank" in block.kinds:
+        log.warn("These are rank correlations.")
+    return rows
+
+
+def _are_sub_rows(body: Cells, rows: list[Row], bare: list[int]) -> bool:
+    """Whether unlabelled rows of numbers are p values, and not variables that lost their names."""
+    numeric, first = body.numeric, bare[0]
+    variables = [row for row in rows if numeric[row.at].any() and not statistic(row.name)]
+    if not rows or first < rows[0].at or len(bare) * 2 < len(variables):
+        return False
+    unlike_p = (body.value[first] < 0) | (numeric[first] & ~numeric[first - 1])
+    return len(bare) > 1 or not unlike_p.any()

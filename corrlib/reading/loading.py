@@ -15,9 +15,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from corrlib.errors import CorrlibError
-from corrlib.reading import documents, text
+from corrlib.reading import text
 from corrlib.reading.records import (
     MAX_BYTES,
     MAX_CELLS,
@@ -25,14 +26,14 @@ from corrlib.reading.records import (
     Note,
     check_limit,
     check_shape,
+    first_few,
     grid_of_rows,
-    listing,
     make_grid,
 )
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
-_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
+_COMPRESSED = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
 _COPY = "Copy the table of correlations, with its header, into a text file of its own."
 # What cannot be read, by its first bytes or the names in its archive, and what to do about it.
 _REFUSED = {
@@ -49,6 +50,7 @@ _REFUSED = {
     rb"^(\x89PNG|\xff\xd8\xff|GIF8)": "a picture. Type its table into a spreadsheet.",
     rb"urn:schemas-microsoft-com:office:spreadsheet": "Excel's old XML format. Save it as xlsx.",
 }
+_FORMULA = re.compile(rb'<c r="(\w+)"[^>]*><f')
 _UNSAVED_FORMULA = re.compile(
     rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^>]*?(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
 )
@@ -92,7 +94,7 @@ def _from_bytes(data: bytes, where: str, separators: str, sheet: str | None) -> 
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         if "WordDocument".encode("utf-16-le") in data:
             raise CorrlibError(f"{where} is in Word's old format. In Word, save it as docx.")
-        return _from_workbook(data, where, sheet)
+        return _from_workbook(data, where, sheet, unsaved=[])
     if data.startswith(b"PAR1"):
         return [_from_parquet(data, where)]
     if data.startswith((b"$FL2", b"$FL3")):
@@ -105,8 +107,8 @@ def _from_bytes(data: bytes, where: str, separators: str, sheet: str | None) -> 
         with warnings.catch_warnings(action="ignore"):  # about R classes that it does not know
             stored = rdata.conversion.convert(rdata.parser.parse_data(data))
         return list(_from_r(stored, where))
-    if markup := documents.find_format(data, Path(where).suffix.lower()):
-        return documents.read_document(data, markup, where)
+    if markup := text.find_format(data, Path(where).suffix.lower()):
+        return text.read_document(data, markup, where)
     return [text.read_text(data, where, separators)]
 
 
@@ -123,30 +125,26 @@ def _from_archive(data: bytes, where: str, sheet: str | None) -> list[Grid]:
     unpacked = sum(part.file_size for part in archive.infolist())
     check_limit(where, unpacked, MAX_BYTES, "bytes once unpacked")
     if any(part.startswith("word/") for part in parts):
-        return documents.read_document(data, "docx", where)
+        return text.read_document(data, "docx", where)
     if "mimetype" in parts and archive.read("mimetype").endswith(b".text"):
-        return documents.read_document(data, "odt", where)
+        return text.read_document(data, "odt", where)
     if "mimetype" not in parts and not any(part.startswith("xl/") for part in parts):
         raise CorrlibError(f"{where} is a zip archive. Unpack it, and give the files inside.")
-    cells, unsaved = 0, []
+    cells = 0
+    unsaved = []
     for page in (archive.read(part) for part in parts if "worksheets/" in part):
         cells += _count_cells(page)  # calamine fills memory as far as the farthest cell
         check_limit(where, cells, MAX_CELLS, "cells, counting the empty ones before the last")
-        unsaved += _UNSAVED_FORMULA.findall(page) if b"</f>" in page else []
-        if page.count(b"</f>") == page.count(b"</f><v>0</v>") > 0:  # as XlsxWriter saves them
-            unsaved += re.findall(rb'<c r="(\w+)"[^>]*><f', page)
-    grids = _from_workbook(data, where, sheet)
-    if unsaved and grids:
-        warning = (
-            f"Formulas have no saved value, or only a 0: {listing(map(bytes.decode, unsaved))}. "
-            "Open the workbook in a spreadsheet program, and save it again."
-        )
-        grids[0] = replace(grids[0], notes=(*grids[0].notes, Note(warning, warning=True)))
-    return grids
+        if formulas := page.count(b"</f>"):
+            all_zero = page.count(b"</f><v>0</v>") == formulas  # as XlsxWriter saves them
+            unsaved += (_FORMULA if all_zero else _UNSAVED_FORMULA).findall(page)
+    return _from_workbook(data, where, sheet, [cell.decode() for cell in unsaved])
 
 
 def _count_cells(page: bytes) -> int:
-    letters, last_row = set(), b"0"
+    """The cells of a worksheet's XML, counting the empty ones before the last."""
+    letters = set()
+    last_row = b"0"
     for cell in re.finditer(rb'<c r="([A-Z]{1,3})(\d+)"[^<>/]*>', page):
         letters.add(cell[1].rjust(3, b"@"))  # "@" comes just before "A"
         last_row = cell[2]
@@ -154,24 +152,29 @@ def _count_cells(page: bytes) -> int:
     return int(width) * int(last_row)
 
 
-def _from_workbook(data: bytes, where: str, wanted: str | None) -> list[Grid]:
+def _from_workbook(data: bytes, where: str, wanted: str | None, unsaved: list[str]) -> list[Grid]:
+    """The visible sheets, or the `wanted` one. `unsaved` are the formulas that have no value."""
     from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     shown = [x.name for x in book.sheets_metadata if x.visible == SheetVisibleEnum.Visible]
-    if wanted in book.sheet_names:
-        shown = [wanted]
-    hidden = [name for name in book.sheet_names if name not in shown and wanted is None]
-    notes = (Note(f"Hidden sheets were not read: {listing(hidden)}.", True),) if hidden else ()
-    grids: list[Grid] = []
-    for name in shown:
+    hidden = [name for name in book.sheet_names if name not in shown]
+    notes = []
+    if hidden and wanted is None:
+        notes.append(Note(f"Hidden sheets were not read: {first_few(hidden)}.", warning=True))
+    if unsaved:
+        advice = "Open the workbook in a spreadsheet program, and save it again."
+        warning = f"Formulas have no saved value, or only a 0: {first_few(unsaved)}. {advice}"
+        notes.append(Note(warning, warning=True))
+    grids = []
+    for name in [wanted] if wanted in book.sheet_names else shown:
         page = book.get_sheet_by_name(name, load_merged_cells=False)
         last_row, last_column = page.end or (0, 0)
         check_shape(where, last_row + 1, last_column + 1)
         rows = page.to_python(skip_empty_area=False, preserve_errors=True)
         rows = [[x.value if type(x) is CellError else x for x in row] for row in rows]
-        place = f"{where}, sheet {name}"
-        grids.append(grid_of_rows(rows, place, name=name, notes=() if grids else notes))
+        grid = grid_of_rows(rows, f"{where}, sheet {name}")
+        grids.append(replace(grid, name=name, notes=tuple(notes)))
     return grids
 
 
@@ -198,28 +201,28 @@ def _from_labelled(data: bytes, where: str, reader: str) -> Grid:
     for name, meanings in about.variable_value_labels.items():
         if re.match(r"(?i)stud|author|paper|(x|y|var|variable)_?[12]?$", name):  # coded names
             frame[name] = frame[name].replace(meanings)
-    return _from_frame(frame, where, labels=labels)
+    return replace(_from_frame(frame, where), labels=labels)
 
 
-def _from_r(stored: Any, where: str, name: str = "", n: Any = np.nan) -> Iterator[Grid]:
+def _from_r(stored: Any, where: str, name: str = "", n: ArrayLike = np.nan) -> Iterator[Grid]:
     """The data frames and matrices in an R object. metaSEM keeps `n` beside a list of matrices."""
     if isinstance(stored, dict | list):
         parts = stored if isinstance(stored, dict) else dict(enumerate(stored, 1))
         sizes = np.ravel(n)
         for place, (key, part) in enumerate(parts.items()):
-            own = sizes[place] if len(sizes) == len(parts) else np.nan
-            beside = parts.get("n", parts.get("N", own))
-            beside = beside if isinstance(beside, np.ndarray) and beside.ndim == 1 else own
-            yield from _from_r(part, where, f"{name}${key}".lstrip("$"), beside)
+            size = parts.get("n", parts.get("N"))
+            if not isinstance(size, np.ndarray) or size.ndim != 1:  # none here, so look a level up
+                size = sizes[place] if len(sizes) == len(parts) else np.nan
+            yield from _from_r(part, where, f"{name}${key}".lstrip("$"), size)
     elif getattr(stored, "ndim", 0) == 2:
         frame = stored.to_pandas() if hasattr(stored, "to_pandas") else pd.DataFrame(stored)
         frame = frame.rename_axis(index=None, columns=None)
         caption = f"N = {np.ravel(n)[0]}".removesuffix(".0") if np.size(n) == 1 else ""
-        where += f", {name}" if name else ""
-        yield _from_frame(frame, where, name=name, kind="Object", caption=caption)
+        grid = _from_frame(frame, f"{where}, {name}" if name else where)
+        yield replace(grid, name=name, kind="Object", caption=caption)
 
 
-def _from_frame(frame: pd.DataFrame, where: str, **about: Any) -> Grid:
+def _from_frame(frame: pd.DataFrame, where: str) -> Grid:
     """The frame as it would be saved: its column names are row 1, and a labelled index a column."""
     check_shape(where, *frame.shape)
     levels = map(frame.index.get_level_values, range(frame.index.nlevels))
@@ -234,4 +237,4 @@ def _from_frame(frame: pd.DataFrame, where: str, **about: Any) -> Grid:
         # A gap's code is -1, which takes the last of these.
         cells = np.array([*np.asarray(values), heading, ""], dtype=object)
         columns.append(cells[np.insert(codes, 0, len(values)) if headed else codes])
-    return make_grid(columns, where, **about)
+    return make_grid(columns, where)

@@ -1,26 +1,30 @@
 """What the stages share: the user's options, a grid of text and its limits, notes and errors."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, zip_longest
 from shlex import quote
-from typing import Any
+from typing import TypeVar
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 from corrlib.errors import CorrlibError
 from corrlib.findings.frame import COLUMNS
+
+Item = TypeVar("Item")
 
 MAX_BYTES = 500_000_000
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 16_384  # as in Excel
 MAX_CELLS = 40_000_000
 MAX_SQUARE_ROWS = 20_000
+MAX_VARIABLES = 2_000  # of a square table, or of raw data
 
 _UNTIDY = "[^ -~]|^[ =']|  | $"  # every cell that `_TIDYING` could change
 _TIDYING = {
@@ -31,6 +35,18 @@ _TIDYING = {
     "[\\s\x0b\x85\u00a0\u2000-\u200a\u2028\u2029\u202f\u3000]+": " ",
     "^ | $": "",
     "^'([=+\\-@])": "\\1",  # the guard against formulas that `write_csv` adds
+}
+# What each option needs, for the error if no table has it.
+_NEEDS = {
+    "triangle": "a square table with correlations on that side",
+    "divide_by": "a correlation beyond 1",
+    "covariance": "a square table",
+    "rectangle": "rows and columns of variables",
+    "names": "a matrix without names of its own",
+    "sheet": "a sheet or table of that name",
+    "columns": "a list with those headings",
+    "pair": "a column of r that lacks the names of its variables",
+    "raw": "raw data",
 }
 
 
@@ -65,6 +81,16 @@ class Options:
         if self.pair is not None and not 0 < len(set(self.pair)) == len(self.pair) <= 2:
             raise CorrlibError(f"pair is {self.pair!r:.200}. Use one name, or two that differ.")
 
+    def check_used(self, used: set[str], sources: list[str]) -> None:
+        """Refuse an option that was given, and is not among those that some source `used`."""
+        for name, needs in _NEEDS.items():
+            value = getattr(self, name)
+            if value and name not in used:
+                raise CorrlibError(
+                    f"{option(name, tuple(value) if name == 'pair' else value)} matches nothing in "
+                    f"{first_few(sources)}: it needs {needs}. Correct it or leave it out."
+                )
+
 
 @dataclass(frozen=True)
 class Note:
@@ -90,7 +116,12 @@ class Grid:
     separator: str = ""  # of a text file
     caption: str = ""  # the title and notes, where the file keeps them outside the table
     labels: Mapping[str, str] = field(default_factory=dict)  # SPSS's or Stata's, by heading
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Note, ...] = ()  # about the whole file
+
+    @property
+    def place(self) -> str:
+        """What a file with several grids calls this one, such as "Table 2"."""
+        return f"{self.kind} {self.name}"
 
     @cached_property
     def cells(self) -> np.ndarray:
@@ -102,49 +133,56 @@ class Grid:
         """The text of enough rows to tell what kind of table this is."""
         return self.each(str, self.codes[:200], object)
 
-    def each(self, read: Callable[[str], Any], codes: Any, dtype: type = float) -> np.ndarray:
+    def each(
+        self, read: Callable[[str], object], codes: ArrayLike, dtype: type = float
+    ) -> np.ndarray:
         """Apply a function of one cell to some codes, once for each distinct text."""
         places, distinct = pd.factorize(np.ravel(codes))
-        texts = self.texts.take(distinct).to_pylist()
-        return np.array([*map(read, texts)], dtype=dtype)[places].reshape(np.shape(codes))
+        results = [read(text) for text in self.texts.take(distinct).to_pylist()]
+        return np.array(results, dtype=dtype)[places].reshape(np.shape(codes))
 
     def text(self, codes: pd.Series) -> pd.Series:
         """The text of a column of codes."""
         return self.texts.take(codes.to_numpy()).to_pandas().set_axis(codes.index)
 
 
-def make_grid(columns: Iterable[Any], where: str, **about: Any) -> Grid:
-    """A grid from columns of values. Each is tidied once, and empty columns are dropped."""
-    found, coded, count = [pa.array([""], pa.large_string())], [], 1
+def make_grid(columns: Iterable[np.ndarray | pa.ChunkedArray], where: str) -> Grid:
+    """A grid from columns of values. Each distinct text is tidied once, and empty columns go."""
+    texts = [pa.array([""], pa.large_string())]
+    coded = []  # each column's places in all the texts together
+    offset = 1
     for column in columns:
         if isinstance(column, pa.ChunkedArray):
-            column = column.dictionary_encode().combine_chunks()
-            codes, distinct = column.indices.to_numpy(), column.dictionary.cast(pa.large_string())
+            encoded = column.dictionary_encode().combine_chunks()
+            codes, distinct = encoded.indices.to_numpy(), encoded.dictionary.cast(pa.large_string())
         else:
             codes, values = pd.factorize(column)
             spelled = [x if type(x) is str else str(x).removesuffix(".0") for x in values]
             distinct = pa.array(spelled, pa.large_string())
-        coded.append(np.where(codes < 0, 0, codes + count))
-        found.append(distinct)
-        count += len(distinct)
-    texts = pa.concat_arrays(found)
+        coded.append(np.where(codes < 0, 0, codes + offset))
+        texts.append(distinct)
+        offset += len(distinct)
+    merged = _tidied(pa.concat_arrays(texts)).dictionary_encode()
+    filled = [codes for codes in map(merged.indices.to_numpy().take, coded) if codes.any()]
+    lengths = pc.binary_length(merged.dictionary).to_numpy()
+    check_limit(where, sum(lengths[codes].sum() for codes in filled), MAX_BYTES, "characters")
+    return Grid(frozen(np.array(filled or [[0]]).T), merged.dictionary, where)
+
+
+def _tidied(texts: pa.Array) -> pa.Array:
     untidy = pc.match_substring_regex(texts, _UNTIDY)
     tidied = texts.filter(untidy)
     for pattern, replacement in _TIDYING.items():
         tidied = pc.replace_substring_regex(tidied, pattern, replacement)
     composed = [normalize("NFC", text) for text in tidied.to_pylist()]
-    merged = pc.replace_with_mask(texts, untidy, pa.array(composed, texts.type)).dictionary_encode()
-    used = [codes for codes in map(merged.indices.to_numpy().take, coded) if codes.any()]
-    lengths = pc.binary_length(merged.dictionary).to_numpy()
-    check_limit(where, sum(lengths[codes].sum() for codes in used), MAX_BYTES, "characters")
-    return Grid(frozen(np.array(used or [[0]]).T), merged.dictionary, where, **about)
+    return pc.replace_with_mask(texts, untidy, pa.array(composed, texts.type))
 
 
-def grid_of_rows(rows: Sequence[Sequence[Any]], where: str, **about: Any) -> Grid:
+def grid_of_rows(rows: Sequence[Sequence[object]], where: str) -> Grid:
     """A grid from rows of values, which may differ in length."""
     check_shape(where, len(rows), max(map(len, rows), default=0))
     columns = (np.array(column, dtype=object) for column in zip_longest(*rows, fillvalue=""))
-    return make_grid(columns, where, **about)
+    return make_grid(columns, where)
 
 
 def frozen(array: np.ndarray) -> np.ndarray:
@@ -178,13 +216,13 @@ class Log:
     notes: list[Note] = field(default_factory=list)
     used: set[str] = field(default_factory=set)  # the options that matched something
 
-    def note(self, text: str, warning: bool = False) -> None:
+    def note(self, text: str) -> None:
         """Say how the grid was read."""
-        self.notes.append(Note(text, bool(warning)))
+        self.notes.append(Note(text))
 
     def warn(self, text: str) -> None:
         """Note something that the user should look at."""
-        self.note(text, warning=True)
+        self.notes.append(Note(text, warning=True))
 
     def error(self, text: str, row: int | np.integer | None = None) -> CorrlibError:
         """An error at a row of the grid, which it numbers as a spreadsheet does."""
@@ -193,7 +231,8 @@ class Log:
                 " Only spaces divide this file's cells, so an empty cell or a space in a name "
                 "may move the others. If that is the cause, arrange them in a spreadsheet."
             )
-        return CorrlibError(f"{self.grid.where}{'' if row is None else f', row {row + 1}'}: {text}")
+        where = self.grid.where if row is None else f"{self.grid.where}, row {row + 1}"
+        return CorrlibError(f"{where}: {text}")
 
 
 def option(name: str, value: object) -> str:
@@ -210,9 +249,7 @@ def option(name: str, value: object) -> str:
     return f"{typed} (in Python, {name}={value!r})"
 
 
-def listing(items: Iterable[object], count: int | None = None, limit: int = 8) -> str:
-    """The first few of some items, for a message. Give `count` if they are made lazily."""
-    listed = list(items if count is None else islice(items, limit))
-    more = (count or len(listed)) - limit
-    shown = "; ".join(f"{item!s:.160}" for item in listed[:limit])
-    return shown + (f"; and {more:,} more" if more > 0 else "")
+def first_few(items: Collection[Item], most: int = 8, show: Callable[[Item], str] = str) -> str:
+    """Up to `most` phrases for a message, and a count of the rest. `show` words each item."""
+    shown = "; ".join(f"{show(item):.160}" for item in islice(items, most))
+    return f"{shown}; and {len(items) - most:,} more" if len(items) > most else shown

@@ -1,102 +1,112 @@
-"""Which rows and columns of a block are variables, and which are statistics or sections."""
+"""The variables of a square table: which rows and columns are theirs, and the matrix they make."""
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
+import pandas as pd
 
+from corrlib.reading import cells
 from corrlib.reading.cells import Caption, Cells, each, parse_caption, says, statistic
-from corrlib.reading.layout import Block, Lookup, reference
-from corrlib.reading.records import Log, NoTable, option
+from corrlib.reading.layout import Block, Lookup, Row, find_blocks, labelled_rows, reference
+from corrlib.reading.records import Log, NoTable, first_few, frozen, option
 
-_EXPECTED = ("sd", "reliability")  # beside a row of means
-
-
-@dataclass(frozen=True)
-class Row:
-    """A labelled row of a block, with the rows that hold its other statistics."""
-
-    name: str
-    mark: str
-    at: int
-    more: Mapping[str, int] = field(default_factory=dict)
+DESCRIPTIVES = ("mean", "sd", "reliability", "n")
 
 
 @dataclass(frozen=True)
-class Panel:
-    """A block, with the role of each row and column."""
+class Square:
+    """One table, with a row and a column for every variable. Pair p is variables i[p] and j[p]."""
+
+    names: pd.Index
+    i: np.ndarray
+    j: np.ndarray
+    text: Mapping[str, np.ndarray]  # the matrices of "r", "n" and "df"
+    descriptives: Mapping[str, np.ndarray]  # the text of each of `DESCRIPTIVES`
+    rows: np.ndarray  # each variable's row in the grid
+    has_column: np.ndarray
+    caption: Caption
+    group: str
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """The matrix of r as printed, with NaN for a cell that is no number."""
+        return frozen(each(cells.number, self.text["r"]))
+
+    @cached_property
+    def decimal(self) -> str:
+        """The decimal mark."""
+        return cells.decimal_mark(self.text["r"][self.text["r"] != ""])
+
+    def side(self, side: str, matrix: np.ndarray) -> np.ndarray:
+        """Each pair's cell in the "lower" or "upper" triangle."""
+        return matrix[self.j, self.i] if side == "lower" else matrix[self.i, self.j]
+
+    def pair(self, pair: int | np.integer) -> str:
+        """A pair's names, for a message."""
+        return f"{self.names[self.i[pair]]} / {self.names[self.j[pair]]}"
+
+    def described(self, kind: str) -> np.ndarray:
+        """One of `DESCRIPTIVES` for each variable, or NaN."""
+        read = cells.headcount if kind == "n" else cells.amount
+        bare = (cell.strip("()") if cell[:1] == "(" else cell for cell in self.descriptives[kind])
+        return np.array([read(cell, self.decimal) for cell in bare])
+
+
+@dataclass(frozen=True)
+class _Panel:
+    """A block, with the role of each row and column. One or several make a table."""
 
     block: Block
     rows: list[Row]  # of variables
-    columns: dict[int, str]  # of variables
+    columns: dict[int, str]  # of variables, with their names
     summary_rows: list[Row]  # such as M and SD
     summary_columns: dict[int, str]  # with the statistic in each
 
+    @property
+    def down(self) -> list[str]:
+        return [row.name for row in self.rows]
 
-def assign_roles(block: Block, numbered: Mapping[str, str], log: Log) -> Panel:
-    """`numbered` has the names of the rows in earlier blocks, by their numbers."""
-    caption, headed = parse_caption(block.caption), block.header.statistic.copy()
-    headed[(headed == "n") & ~(np.abs(block.body.value) > 1).any(axis=0)] = ""  # neuroticism
-    rows, summaries = _without_summaries(block, _labelled_rows(block, headed, log), headed, log)
+    @property
+    def across(self) -> list[str]:
+        return list(self.columns.values())
+
+
+def find_squares(log: Log) -> list[Square]:
+    """The tables of a grid. A block whose columns carry on from the last continues its table."""
+    blocks = find_blocks(log)
+    tables: list[list[_Panel]] = []
+    numbered: dict[str, str] = {}  # the names in the blocks so far, by their numbers
+    for block in blocks:
+        panel = _assign_roles(block, numbered, log)
+        if len(blocks) == 1 and not log.options.rectangle:
+            panel = _without_extra_row(panel, log)
+        if not tables or not _continues(tables[-1], panel):
+            tables.append([])
+        tables[-1].append(panel)
+        numbered |= {row.mark: row.name for row in panel.rows if row.mark}
+    return [_assemble(panels, log) for panels in tables]
+
+
+def _assign_roles(block: Block, numbered: Mapping[str, str], log: Log) -> _Panel:
+    """Here and below, `headed` has the statistic that each column holds, or ""."""
+    headed = block.header.statistic.copy()
+    headed[(headed == "n") & ~block.body.large.any(axis=0)] = ""  # such an N is neuroticism
+    rows, summaries = _without_summaries(block, labelled_rows(block, headed, log), headed, log)
     # A heading that looks like a statistic is a variable if a variable's row has that name.
     counted = any(map(reference, block.header.text))
-    last = {heading: column for column, heading in enumerate(block.header.text)}
-    headed[[last[x.name] for x in rows if x.name in last and not (x.mark and counted)]] = ""
-    if not (rows := _without_sections(block, rows, headed, caption, log)):
+    column_of = {heading: column for column, heading in enumerate(block.header.text)}
+    for row in rows:
+        if row.name in column_of and not (row.mark and counted):
+            headed[column_of[row.name]] = ""
+    if not (rows := _without_sections(block, rows, headed, log)):
         raise NoTable
-    columns = _find_columns(block, rows, headed, numbered, caption, log)
-    aside = {c: kind for c, kind in enumerate(headed) if kind and c not in columns}
-    return Panel(block, rows, columns, summaries, aside)
-
-
-def _labelled_rows(block: Block, headed: np.ndarray, log: Log) -> list[Row]:
-    """Group the rows under their labels, and find the one in each group that holds r."""
-    groups: list[tuple[int, dict[str, int]]] = []  # a label's row, and the row of each statistic
-    by_label: dict[str, dict[str, int]] = {}
-    more: dict[str, int] = {}
-    bare, explained, has_numbers = [], any(block.kinds), block.body.numeric.sum(axis=1) > 0
-    repeats = Counter(label for label in block.labels if statistic(label))
-    for at, (label, kind) in enumerate(zip(block.labels, block.kinds, strict=True)):
-        if not block.marks[at] and repeats[label] > 1:
-            label, kind = "", statistic(label)
-        if kind and kind != "r" and label in by_label:  # the label is repeated beside its p or N
-            more = by_label[label]
-        elif label:
-            more = by_label[label] = {}
-            groups.append((at, more))
-        elif not kind and has_numbers[at]:
-            bare.append(at)
-            if log.grid.separator == " " and "".join(block.body.text[at]).isdigit():
-                kind = "n"  # Stata prints it under each r, with no label
-        if kind:
-            more.setdefault(kind, at)
-    rows = [
-        Row(block.labels[at], block.marks[at], more.get("r", more.get("rank", at)), more)
-        for at, more in groups
-    ]
-    if bare and not _are_sub_rows(block.body[:, headed == ""], rows, bare):
-        raise log.error("this row has numbers and no name. Add the name.", block.rows[bare[0]])
-    unlabelled = block.body.text[np.array(block.labels) == ""].ravel()
-    if bare or explained or any(cell.startswith(("[", "(", "p")) for cell in unlabelled):
-        log.note("The rows under each correlation (p, interval, N) are not correlations.")
-    if "rank" in block.kinds and "r" in block.kinds:
-        log.warn("Rank correlations were skipped.")
-    elif (block.body.statistic == "rank").any() or "rank" in block.kinds:
-        log.warn("These are rank correlations.")
-    return rows
-
-
-def _are_sub_rows(body: Cells, rows: list[Row], bare: list[int]) -> bool:
-    """Whether unlabelled rows of numbers are p values, and not variables that lost their names."""
-    filled, first = body.numeric, bare[0]
-    variables = [row for row in rows if filled[row.at].any() and not statistic(row.name)]
-    if not rows or first < rows[0].at or len(bare) * 2 < len(variables):
-        return False
-    return (
-        len(bare) > 1 or not ((body.value[first] < 0) | (filled[first] > filled[first - 1])).any()
-    )
+    columns = _find_columns(block, rows, headed, numbered, log)
+    aside = {column: kind for column, kind in enumerate(headed) if kind and column not in columns}
+    return _Panel(block, rows, columns, summaries, aside)
 
 
 def _without_summaries(
@@ -106,29 +116,31 @@ def _without_summaries(
     variables: list[Row] = []
     summaries: list[Row] = []
     has_means = "mean" in [*headed, *(statistic(row.name) for row in rows)]
-    last = {reference(x) or x: column for column, x in enumerate(block.header.text)}
+    column_of = {reference(x) or x: column for column, x in enumerate(block.header.text)}
     for row in rows:
-        kind, cells = statistic(row.name), block.body[row.at]
-        own = last.get(row.name, -1)
+        kind, line = statistic(row.name), block.body[row.at]
+        named = row.name in column_of
         # Whatever has no column and follows a row of means is another summary.
-        if not kind and own < 0 and not row.mark and variables and summaries and has_means:
-            kind = "other" if summaries[-1].at == row.at - 1 and cells.numeric.any() else ""
+        follows = has_means and variables and summaries and summaries[-1].at == row.at - 1
+        if not kind and not named and follows and line.numeric.any():
+            kind = "other"
         if not kind or row.mark or row.more:
             variables.append(row)
             continue
-        small = not (np.abs(cells.value[headed == ""]) > 1).any()
-        diagonal = own if own >= 0 else last.get(str(len(variables) + 1), -1)
+        like_r = not line.large[headed == ""].any()
+        diagonal = column_of.get(row.name if named else str(len(variables) + 1))
+        beside_means = has_means and kind in ("sd", "reliability")
         if (
-            (diagonal >= 0 and cells.value[diagonal] == 1 and (own >= 0 or small))
-            or (small and (kind == "n" or own >= 0) and not (has_means and kind in _EXPECTED))
-            or cells.numeric[headed == "mean"].any()  # only a variable has a mean of its own
-            or (small and "*" in "".join(cells.text))
+            (diagonal is not None and line.value[diagonal] == 1 and (named or like_r))
+            or (like_r and (named or kind == "n") and not beside_means)
+            or (like_r and "*" in "".join(line.text))
+            or line.numeric[headed == "mean"].any()  # only a variable has a mean of its own
         ):
             variables.append(row)
             continue
         # One more variable would fill the columns up to its own, and no others.
-        could_be = diagonal < 0 or cells[diagonal:].like_diagonal.all()
-        if small and could_be and "1" in last and kind == "other" and not summaries:
+        could_be = diagonal is None or line[diagonal:].like_diagonal.all()
+        if like_r and could_be and "1" in column_of and kind == "other" and not summaries:
             log.warn(
                 f"The row {row.name!r} was taken for a statistic. If it is a variable, number the "
                 "rows as the columns are numbered."
@@ -137,28 +149,27 @@ def _without_summaries(
     return variables, summaries
 
 
-def _without_sections(
-    block: Block, rows: list[Row], headed: np.ndarray, caption: Caption, log: Log
-) -> list[Row]:
+def _without_sections(block: Block, rows: list[Row], headed: np.ndarray, log: Log) -> list[Row]:
     """Drop section headings and notes. The first or last variable may look just like one."""
     content = block.body.filled
     # Under the table, words beside a label are a note that spilled over at its commas.
     end = np.flatnonzero(block.body.numeric.any(axis=1))[-1] + 1
     content[end:] &= ~block.body.word[end:]
     filled = [bool(content[row.at].any()) for row in rows]
-    counted = [int(reference(heading)) for heading in block.header.text if reference(heading)]
-    named = set(map(Lookup([row.name for row in rows]).find, block.header.text[headed == ""])) - {
-        -1
-    }
+    counted = sum(bool(reference(heading)) for heading in block.header.text)
+    lookup = Lookup([row.name for row in rows])
+    named = {lookup.find(heading) for heading in block.header.text[headed == ""]} - {-1}
     if any(row.mark for row in rows):
         keep = [bool(row.mark) or place in named for place, row in enumerate(rows)]
         rows = _join_wrapped(rows, filled, keep, log)
-    elif len(named) * 2 > len(counted) and len(named) > 1:
+    elif len(named) * 2 > counted and len(named) > 1:
         keep = [full or place in named for place, full in enumerate(filled)]
     else:
-        keep = _by_shape(block, rows, filled, headed, caption)
-    count, section = Counter(row.name for row in compress(rows, keep)), ""
-    variables, seen = [], set[str]()
+        keep = _by_shape(block, rows, filled, headed)
+    count = Counter(row.name for row in compress(rows, keep))
+    section = ""
+    variables = []
+    seen: set[str] = set()
     for row, kept in zip(rows, keep, strict=True):
         if not kept:
             section = row.name
@@ -193,43 +204,39 @@ def _join_wrapped(rows: list[Row], filled: list[bool], keep: list[bool], log: Lo
     return joined
 
 
-def _by_shape(
-    block: Block, rows: list[Row], filled: list[bool], headed: np.ndarray, caption: Caption
-) -> list[bool]:
+def _by_shape(block: Block, rows: list[Row], filled: list[bool], headed: np.ndarray) -> list[bool]:
     """For labels with no numbers: count an empty row as a variable if the diagonal needs it."""
-    places, marks = np.flatnonzero(filled), each(reference, block.header.text, object)
+    places = np.flatnonzero(filled).tolist()
+    marks = each(reference, block.header.text, object)
     across = np.flatnonzero(marks != "" if marks.any() else block.header.filled & (headed == ""))
-    if not len(places) or not len(across) or {"mean", "sd"} & {*headed}:
+    if not places or not len(across) or "mean" in headed or "sd" in headed:
         return filled
     counted = [int(mark) for mark in marks if mark] or list(range(1, len(across) + 1))
-    for extra in ([], [places[0] - 1], [places[-1] + 1]):
-        chosen = sorted({*places, *extra} & {*range(len(rows))})
+    noted = parse_caption(block.caption).diagonal
+    for tried in (places, [places[0] - 1, *places], [*places, places[-1] + 1]):
+        chosen = [place for place in tried if 0 <= place < len(rows)]
         if len(chosen) - max(counted) in (0, 1) and min(counted) > 0:
             diagonal = block.body[[rows[chosen[number - 1]].at for number in counted], across]
-            if diagonal.like_diagonal.all() or (caption.diagonal and (diagonal.value > 0.4).all()):
+            if diagonal.like_diagonal.all() or (noted and (diagonal.value > 0.4).all()):
                 return [place in chosen for place in range(len(rows))]
     return filled
 
 
 def _find_columns(
-    block: Block,
-    rows: list[Row],
-    headed: np.ndarray,
-    numbered: Mapping[str, str],
-    caption: Caption,
-    log: Log,
+    block: Block, rows: list[Row], headed: np.ndarray, numbered: Mapping[str, str], log: Log
 ) -> dict[int, str]:
     """Match each column to a variable: by its name, by its number, or else by its place."""
-    names, header = [row.name for row in rows], block.header.text
-    cells, lookup = block.body[[row.at for row in rows]], Lookup(names)
-    filled = cells.numeric.sum(axis=0) > 0
+    header, body = block.header.text, block.body[[row.at for row in rows]]
+    names = [row.name for row in rows]
+    lookup = Lookup(names)
+    filled = np.any(body.numeric, axis=0)
     marks = {**numbered, **{row.mark or str(place): row.name for place, row in enumerate(rows, 1)}}
     columns: dict[int, str] = {}
     for column, heading in enumerate(header):
         mark = reference(heading) or heading.strip("().").lower()  # 3, 3a or C
         if not headed[column] and (place := lookup.find(heading)) >= 0:
             columns[column] = names[place]
-        elif mark in marks and (not headed[column] or mark not in "mn"):
+        elif mark in marks and not (headed[column] and mark in ("m", "n")):  # M and N
             columns[column] = marks[mark]
         elif reference(heading) and not headed[column] and filled[column]:
             if not columns and not any(row.mark for row in rows):
@@ -239,12 +246,11 @@ def _find_columns(
         raise log.error(f"{twice[0]!r} has two columns. Put each table on a sheet of its own.")
     free = [c for c in np.flatnonzero(filled).tolist() if c not in columns]
     if free and all(lookup.find(header[column]) >= 0 for column in columns):
-        stated = "r" in block.kinds or caption.rectangle
-        columns = _complete(block.header, cells, names, columns, stated, log)
+        columns = _complete(block, body, names, columns, log)
     if not columns:
         raise NoTable
     for column in [c for c in free if c not in columns and not headed[c]]:
-        stray = (np.abs(cells.value[:, column]) < 1) & (column > min(columns))
+        stray = body[:, column].small & (column > min(columns))
         if header[column]:
             log.warn(
                 f"The column {header[column]!r} matches no row, and was left out. If it is a "
@@ -260,53 +266,56 @@ def _find_columns(
 
 
 def _complete(
-    header: Cells, cells: Cells, names: list[str], columns: dict[int, str], stated: bool, log: Log
+    block: Block, body: Cells, names: list[str], columns: dict[int, str], log: Log
 ) -> dict[int, str]:
-    """Add the columns whose headings are not the label of any row."""
-    unknown = [c for c in np.flatnonzero(header.filled).tolist() if c not in columns]
-    plain = [c for c in unknown if not header.statistic[c]]
-    others = {c: header.text[c] for c in plain if cells.numeric[:, c].any()}
+    """Add the columns whose headings are not the label of any row. `body` has a row a name."""
+    header = block.header
+    unknown = [column for column in np.flatnonzero(header.filled).tolist() if column not in columns]
+    plain = [column for column in unknown if not header.statistic[column]]
+    others = {column: header.text[column] for column in plain if body[:, column].numeric.any()}
     is_list = "r" in header.statistic[unknown]  # its other columns are not correlations
-    if (log.options.rectangle and not is_list) or _is_staircase(names, cells, columns, others):
+    if (log.options.rectangle and not is_list) or _is_staircase(names, body, columns, others):
         return dict(sorted((columns | others).items()))
     if columns and not others:
         return columns
-    if not (cells.word.sum(axis=0) * 2 > len(names)).any():
+    if not (body.word.sum(axis=0) * 2 > len(names)).any():
         # An abbreviation may look like a statistic: SE is also self-efficacy.
         for unsure in (plain, unknown) if unknown else [range(1, len(header))]:
             across = sorted({*columns, *unsure})
             known = np.array([names.index(columns[c]) if c in columns else -1 for c in across])
-            if placed := _by_position(cells[:, across], known, headed=bool(unknown)):
+            start = _diagonal_start(body[:, across], known, has_headings=bool(unknown))
+            if start is not None:
                 log.note("Columns were matched to the rows by their order.")
-                return {across[column]: names[place] for column, place in placed.items()}
-        small = not (np.abs(cells.value[:, list(others)]) > 1).any()
-        if stated and small and not columns and not is_list:
+                return dict(zip(across[start:], names, strict=False))
+        announced = "r" in block.kinds or parse_caption(block.caption).rectangle
+        if announced and not (columns or is_list or body[:, list(others)].large.any()):
             log.note("The rows and the columns name different variables.")
             return others
     return columns if len(columns) >= len(others) else {}
 
 
 def _is_staircase(
-    names: list[str], cells: Cells, columns: dict[int, str], others: dict[int, str]
+    names: list[str], body: Cells, columns: dict[int, str], others: dict[int, str]
 ) -> bool:
     """Whether this is a triangle in which one variable has only a row, and one only a column."""
     if len(others) != 1 or not 0 < len(columns) == len(names) - 1:
         return False
-    shared = cells[[names.index(name) for name in columns.values()]][:, list(columns)]
-    valued, column = ~shared.like_diagonal, cells[:, min(others)]
+    (column,) = others
     row = next(place for place, name in enumerate(names) if name not in columns.values())
-    if column.like_diagonal[row] and row == sum(c < min(others) for c in columns):
+    if body[:, column].like_diagonal[row] and row == sum(c < column for c in columns):
         return False  # the heading is only another spelling of that row's name
-    return not (valued & valued.T).any() and not (np.abs(column.value) > 1).any()
+    valued = ~body[[names.index(name) for name in columns.values()]][:, list(columns)].like_diagonal
+    return not (valued & valued.T).any() and not body[:, column].large.any()
 
 
-def _by_position(cells: Cells, known: np.ndarray, headed: bool) -> dict[int, int]:
-    """Each column's row, if some run of columns has a diagonal with correlations beside it.
+def _diagonal_start(body: Cells, known: np.ndarray, has_headings: bool) -> int | None:
+    """The column at which a diagonal starts, with correlations beside it.
 
-    `cells` has a row for each variable, and `known` is the row that a column must get, or -1.
-    Without headings, an empty diagonal is too little to go by.
+    `known` is the row that each column must get, or -1. Without headings, an empty diagonal is
+    too little to go by.
     """
-    (count, width), like_diagonal = cells.text.shape, cells.like_diagonal
+    count, width = body.text.shape
+    like_diagonal = body.like_diagonal
     for start in range(width - max(count - 2, 0)):
         square = like_diagonal[:, start : start + count]
         beside = np.concatenate([square.diagonal(-1), square.diagonal(1)])
@@ -314,7 +323,65 @@ def _by_position(cells: Cells, known: np.ndarray, headed: bool) -> dict[int, int
             ((known < 0) | (known == np.arange(width) - start)).all()
             and square.diagonal().all()
             and (~beside).sum() * 2 > count - 1 > 0
-            and (headed or cells.filled[:, start : start + count].diagonal().all())
+            and (has_headings or body.filled[:, start : start + count].diagonal().all())
         ):
-            return {start + place: place for place in range(square.shape[1])}
-    return {}
+            return start
+    return None
+
+
+def _without_extra_row(panel: _Panel, log: Log) -> _Panel:
+    """Only in a lower triangle can the last variable do without a column."""
+    *rows, last = panel.rows
+    if last.mark or panel.down[:-1] != panel.across:
+        return panel
+    if not np.triu(panel.block.body.numeric[[x.at for x in rows]][:, list(panel.columns)], 1).any():
+        return panel
+    log.warn(
+        f"The row {last.name!r} has no column, and was left out. If it is a variable, "
+        f"use {option('rectangle', True)}."
+    )
+    return replace(panel, rows=rows)
+
+
+def _continues(earlier: list[_Panel], panel: _Panel) -> bool:
+    """Whether a panel adds cells to the table that the `earlier` ones make."""
+    down, across = set(panel.down), set(panel.across)
+    if all((down | across).isdisjoint(x.down + x.across) for x in earlier):
+        # Labels that are all new continue a table only if their numbers do.
+        return panel.rows[0].mark not in ("", "1", "a")
+    overlap = any(down.intersection(x.down) and across.intersection(x.across) for x in earlier)
+    known = {name for x in earlier for name in x.down}
+    return not overlap and len(down & known) in (0, len(down), len(known))
+
+
+def _assemble(panels: list[_Panel], log: Log) -> Square:
+    in_rows = [name for panel in panels for name in panel.down]
+    in_columns = [name for panel in panels for name in panel.across]
+    leading = [name for name in in_columns[:1] if name not in in_rows]
+    names = pd.Index(dict.fromkeys([*leading, *in_rows, *in_columns]), dtype=object)
+    text = {kind: np.full((len(names), len(names)), "", dtype=object) for kind in ("r", "n", "df")}
+    descriptives = {kind: np.full(len(names), "", dtype=object) for kind in DESCRIPTIVES}
+    rows = np.zeros(len(names), dtype=int)
+    for panel in panels:
+        body, columns = panel.block.body.text, list(panel.columns)
+        down, across = (names.get_indexer(pd.Index(x)) for x in (panel.down, panel.across))
+        for place, row in zip(down, panel.rows, strict=True):
+            rows[place] = rows[place] or panel.block.rows[row.at]
+            for kind, at in {**row.more, "r": row.at}.items():
+                if kind in text:
+                    text[kind][place, across] = body[at, columns]
+        beside = body[[row.at for row in panel.rows]]
+        found = [(kind, down, beside[:, c]) for c, kind in panel.summary_columns.items()]
+        found += [(statistic(x.name), across, body[x.at, columns]) for x in panel.summary_rows]
+        for kind, places, printed in reversed(found):  # of two columns of means, the first counts
+            if kind in DESCRIPTIVES:
+                descriptives[kind][places] = printed
+        headings = panel.block.header.text[list(panel.summary_columns)]
+        if labels := [*headings, *(row.name for row in panel.summary_rows)]:
+            log.note(f"These describe the variables and are not variables: {first_few(labels)}.")
+    for array in [*text.values(), *descriptives.values(), rows]:
+        frozen(array)
+    caption = parse_caption(" ".join(dict.fromkeys(panel.block.caption for panel in panels)))
+    i, j = np.triu_indices(len(names), 1)
+    has_column = names.isin(in_columns)
+    return Square(names, i, j, text, descriptives, rows, has_column, caption, panels[0].block.group)

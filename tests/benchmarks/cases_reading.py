@@ -1,6 +1,7 @@
 """Reading users' files."""
 
 from html import escape
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ def save_list(size, seed):
         ["x1", "x2", "study"]
     )
     findings.loc[odd | (a == b), "x2"] += " " + findings.index[odd | (a == b)].astype(str)
-    write_csv(findings, "list.csv")
+    write_csv(findings, Path("list.csv"))
     return "list.csv"
 
 
@@ -58,7 +59,7 @@ def square(size, seed):
 
 @case("read_pairs", sizes=[10 * CORPUS], unit="pairs")
 def pairs(size, seed):
-    write_csv(fresh_findings(size, seed)[["x1", "x2"]], "pairs.csv")
+    write_csv(fresh_findings(size, seed)[["x1", "x2"]], Path("pairs.csv"))
     return lambda: read_pairs("pairs.csv")
 
 
