@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import corrlib
 from corrlib.cli import app
-from corrlib.planning import chance_of_success, power, sample_size, weigh_findings
+from corrlib.planning import chance_of_success, possible_z, power, sample_size, weigh_findings
 
 PAIR = ("job satisfaction", "turnover intention")
 CONTROLS = ["affective commitment", "age"]
@@ -56,6 +56,7 @@ def test_sample_sizes_match_published_ones(r, sizes):
 
 def test_power_matches_a_published_value():
     assert power(0.5, 20) == pytest.approx(0.64, abs=0.005)
+    assert power(pd.Series({"pay": 0.5}), 20)["pay"] == power(0.5, 20)
 
 
 @pytest.mark.parametrize("alpha", [0.01, 0.05])
@@ -70,7 +71,8 @@ def test_chance_matches_simulated_studies(mean, sd, n):
     x, noise = rng.normal(size=(2, 10_000, n))
     found = stats.pearsonr(x, true_r * x + np.sqrt(1 - true_r**2) * noise, axis=1)
     successes = (found.pvalue < 0.05) & (found.statistic > 0)
-    assert chance_of_success(mean, sd, n, 5) == pytest.approx(successes.mean(), abs=0.015)
+    chance = chance_of_success(possible_z(mean, sd, 5), n)
+    assert chance == pytest.approx(successes.mean(), abs=0.015)
 
 
 @given(st.floats(0.01, 0.9), st.floats(0.3, 0.99))
@@ -82,7 +84,7 @@ def test_the_sample_size_is_the_smallest_that_is_enough(r, wanted):
 
 @given(st.floats(0, 1), st.floats(0.05, 0.5))
 def test_chance_grows_towards_that_of_the_right_sign(mean, sd):
-    chances = chance_of_success(mean, sd, [10, 100, 1000, 10**7], 5)
+    chances = chance_of_success(possible_z(mean, sd, 5), [10, 100, 1000, 10**7])
     ceiling = stats.t(5, mean, sd / stats.t(5).std()).sf(0)
     assert (np.diff(chances) > -1e-3).all()
     assert chances[-1] == pytest.approx(ceiling, abs=0.01)

@@ -7,7 +7,7 @@ from scipy import stats
 import corrlib
 from corrlib.findings.fisher import fisher, new_study_scale, t_reach
 from corrlib.findings.frame import index_names
-from corrlib.planning import chance_of_success, power, weigh_findings
+from corrlib.planning import chance_of_success, possible_z, power, weigh_findings
 from experiments.cache import TINY, cached, corpus
 from experiments.predictor import fitted
 from experiments.search import validation_model
@@ -25,7 +25,8 @@ def chances() -> pd.DataFrame:
     def compute() -> dict[str, pd.DataFrame]:
         model = fitted("paper", 0)
         predicted = model.predict(test)
-        chance = chance_of_success(fisher(predicted.r.abs()), predicted.z_sd, test.n, model.degrees)
+        true_z = possible_z(fisher(predicted.r.abs()), predicted.z_sd, model.degrees)
+        chance = chance_of_success(true_z, test.n)
         success = _succeeded(predicted.r, test.r, test.n)
         promised = {"chance": chance, "power": power(predicted.r, test.n), "success": success}
         return {"promised": pd.DataFrame(promised).round(3).reset_index(drop=True)}

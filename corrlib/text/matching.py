@@ -234,7 +234,6 @@ def _phrases(gist: _Gist) -> Iterator[tuple[Words, int, int]]:
             yield words[start:end], 1, LONGER
 
 
-@lru_cache(maxsize=2**16)
 def _narrows(added: frozenset[str]) -> bool:
     return bool(_ANOTHER.search(" ".join(added)) or added & _POLES.keys())
 
@@ -254,7 +253,7 @@ def _gist(name: str, atlas: Atlas) -> _Gist:
         # What follows a colon is the variable: before it stands a heading, or a facet's total.
         named = stretches[-1:] if ":" in text else stretches
         implied |= more
-        for phrases, texts in ((wholes, orders), (heads, named if segments[1:] else [])):
+        for phrases, texts in ((wholes, orders), (heads, named if len(segments) > 1 else [])):
             for each in texts:
                 usual = atlas.read(each)
                 phrases.setdefault(_words(each), sign)
@@ -268,21 +267,12 @@ def _with_synonyms(query: str, atlas: Atlas) -> dict[Words, int]:
     """The query's phrases, and those of the names that the atlas lists on one line with them."""
     phrases = dict(_gist(query, atlas).wholes)
     for phrase, sign in list(phrases.items()):
-        for synonym, direction in _synonyms(phrase, atlas):
-            phrases.setdefault(synonym, sign * direction)
+        for text in (" ".join(phrase), " ".join(phrase) + "s"):
+            for synonym in atlas.synonyms(text):
+                # Without its first word, "overall performance" would take in any performance.
+                if not _segments(synonym).circumstances and not _FILLERS.match(synonym):
+                    phrases.setdefault(_words(synonym), sign * atlas.read(text).sign)
     return phrases
-
-
-@lru_cache(maxsize=2**16)
-def _synonyms(phrase: Words, atlas: Atlas) -> list[tuple[Words, int]]:
-    """The phrases on the atlas's line for this one or its plural, each with its sign."""
-    found = []
-    for text in (" ".join(phrase), " ".join(phrase) + "s"):
-        for synonym in atlas.synonyms(text):
-            # Without its first word, "overall performance" would take in any performance.
-            if not _segments(synonym).circumstances and not _FILLERS.match(synonym):
-                found.append((_words(synonym), atlas.read(text).sign))
-    return found
 
 
 @lru_cache(maxsize=2**16)
