@@ -212,6 +212,7 @@ def test_the_order_and_repeats_of_controls_do_not_matter():
         ({"controls": [f"v{k}" for k in range(31)]}, "limit of 30"),
         ({"controls": CONTROLS, "n": 5}, "from 6"),
         ({"findings": pilot(0.1, None)}, "no sample size"),
+        ({"pilot": True}, "no findings"),
     ],
 )
 def test_bad_designs_are_explained(arguments, message):
@@ -242,9 +243,28 @@ def test_a_pilot_moves_the_plan_by_its_size_under_any_wording():
     assert corrlib.plan(*PAIR, findings=opposite).r == pytest.approx(large)
 
 
+@pytest.mark.parametrize(
+    ("is_pilot", "common", "least", "most"),
+    [(False, 0.2, 0.87, 0.93), (True, 0.8, 0.87, 0.93), (False, 0.8, 0.9, 1)],
+    ids=["from elsewhere", "a pilot", "a pilot that was not declared"],
+)
+def test_intervals_after_a_finding_hold_simulated_studies(is_pilot, common, least, most):
+    model, rng, n = believing([0.3], 0.2), np.random.default_rng(0), 200
+    # A plan depends smoothly on the finding's r, so a few plans give all the others.
+    grid = np.tanh(np.linspace(-0.9, 1.5, 17))
+    plans = [corrlib.plan(*PAIR, findings=pilot(r), pilot=is_pilot, n=n, model=model) for r in grid]
+    covariance = 0.2**2 * np.array([[1, common], [common, 1]]) + np.eye(2) / (n - 3)
+    shape = covariance / stats.t(model.degrees).var()
+    z = stats.multivariate_t([np.arctanh(0.3)] * 2, shape, model.degrees).rvs(20_000, rng)
+    found, next_study = np.tanh(z).T
+    low = np.interp(found, grid, [planned.low for planned in plans])
+    high = np.interp(found, grid, [planned.high for planned in plans])
+    assert least < np.mean((low < next_study) & (next_study < high)) < most
+
+
 def test_findings_on_a_control_move_the_partial_correlation():
     overlap = pilot(0.9, 1000, (PAIR[1], "age"))
-    planned = corrlib.plan(*PAIR, controls="age", findings=overlap)
+    planned = corrlib.plan(*PAIR, controls="age", findings=overlap, pilot=True)
     before = corrlib.plan(*PAIR, controls="age")
     assert planned.zero_order == pytest.approx(before.zero_order)
     assert planned.r < before.r - 0.02
@@ -291,9 +311,9 @@ def test_the_command(tmp_path):
     (tmp_path / "pilot.csv").write_text(f"x1,x2,r\n{PAIR[0]},{PAIR[1]},-0.1\n")
     options = ["--control", "age", "--effect", "0.3", "--n", "99", "--findings-n", "40", "--csv"]
     result = CliRunner().invoke(
-        app, ["plan", *PAIR, *options, "--findings", f"{tmp_path}/pilot.csv"]
+        app, ["plan", *PAIR, *options, "--findings", f"{tmp_path}/pilot.csv", "--pilot"]
     )
     row = pd.read_csv(io.StringIO(result.stdout)).iloc[0]
     assert (row.n_for_power, row.n, row.effect) == (86, 99, -0.3)
-    expected = corrlib.plan(*PAIR, controls="age", findings=pilot(-0.1, 40))
+    expected = corrlib.plan(*PAIR, controls="age", findings=pilot(-0.1, 40), pilot=True)
     assert row.r == pytest.approx(expected.r, abs=1e-4)

@@ -75,12 +75,13 @@ def regressions() -> pd.DataFrame:
 
 
 def pilots() -> pd.DataFrame:
-    """How well one held-out study of a pair, taken as a pilot, helps to predict another.
+    """How well one held-out study of a pair helps to predict another, from its paper or elsewhere.
 
     There is a row for each share of the doubt that the two studies are taken to have in common. A
-    share of 0 ignores the pilot's r. The share is chosen on validation papers, by `log_score`.
+    share of 0 stands for names alone. Shares are chosen on validation papers: each is the best by
+    `log_score` among those whose 90% intervals hold at least 90%.
     """
-    findings, settings = corpus(), {"shares": [0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]}
+    findings, settings = corpus(), {"shares": [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]}
 
     def compute() -> dict[str, pd.DataFrame]:
         _, validation, test = corrlib.split(findings, by="paper")
@@ -90,24 +91,12 @@ def pilots() -> pd.DataFrame:
         }
         rows = []
         for papers, (held_out, model) in parts.items():
-            pairs = _repeated_pairs(held_out)
-            predicted = model.predict(pairs)
+            pairs = _repeated_pairs(held_out, model)
             for share in settings["shares"]:
-                weighed = [
-                    weigh_findings(fisher(r), z_sd, model.degrees, [pilot_r], [pilot_n], share)
-                    for r, z_sd, pilot_r, pilot_n in zip(
-                        predicted.r, predicted.z_sd, pairs.pilot_r, pairs.pilot_n, strict=True
-                    )
-                ]
-                z, z_sd = np.transpose(weighed) if share else (fisher(predicted.r), predicted.z_sd)
-                scale, error = new_study_scale(z_sd, pairs.n, model.degrees), fisher(pairs.r) - z
-                scores = pairs[["pilot"]].assign(
-                    squared_error=(pairs.r - np.tanh(z)) ** 2,
-                    inside=abs(error) <= t_reach(0.9, model.degrees) * scale,
-                    log_score=stats.t.logpdf(error, model.degrees, scale=scale),
-                )
-                by_kind = scores.groupby("pilot")
-                rows.append(by_kind.mean().assign(pairs=by_kind.size(), papers=papers, share=share))
+                # A finding counts once, however many other studies report its pair.
+                each = _after_pilot(pairs, model, share).groupby(["pilot", "row"]).mean()
+                kinds = each.groupby("pilot")
+                rows.append(kinds.mean().assign(findings=kinds.size(), papers=papers, share=share))
         return {"scores": pd.concat(rows).reset_index()}
 
     return cached("planning-pilots", compute, findings=findings, settings=settings)["scores"]
@@ -131,14 +120,38 @@ def _succeeded(predicted: np.ndarray, r: np.ndarray, n: np.ndarray) -> np.ndarra
     return t > stats.t.isf(0.025, n - 2)
 
 
-def _repeated_pairs(findings: pd.DataFrame) -> pd.DataFrame:
-    """Each finding whose pair an earlier study reports, with the latest such study as its pilot."""
-    _, i, j = index_names(findings)
-    rows = findings.assign(i=np.minimum(i, j), j=np.maximum(i, j)).query("i != j and n >= 4")
-    rows = rows.drop_duplicates(["i", "j", "paper", "study"]).sort_values("year", kind="stable")
-    before = rows.groupby(["i", "j"])[["r", "n", "paper"]].shift().add_prefix("pilot_")
-    rows = rows.join(before).dropna(subset="pilot_r")
-    return rows.assign(pilot=np.where(rows.paper == rows.pilot_paper, "same paper", "other paper"))
+def _repeated_pairs(findings: pd.DataFrame, model: corrlib.Predictor) -> pd.DataFrame:
+    """Each finding with each other study's finding on its pair, as the atlas reads the names."""
+    a, b = model.atlas.place(findings.x1), model.atlas.place(findings.x2)
+    rows = findings.assign(
+        i=np.minimum(a.text, b.text), j=np.maximum(a.text, b.text), sign=a.sign * b.sign
+    )
+    rows = rows[a.readable & b.readable].query("i != j and n >= 4")
+    rows = rows.drop_duplicates(["i", "j", "paper", "study"])
+    pairs = rows.merge(rows, on=["i", "j"], suffixes=("", "_pilot")).query("row != row_pilot")
+    return pairs.assign(
+        r_pilot=pairs.r_pilot * pairs.sign_pilot * pairs.sign,
+        pilot=np.where(pairs.paper == pairs.paper_pilot, "same paper", "other paper"),
+    )
+
+
+def _after_pilot(pairs: pd.DataFrame, model: corrlib.Predictor, share: float) -> pd.DataFrame:
+    """The scores of each finding's prediction, once its pilot is weighed in."""
+    predicted = model.predict(pairs)
+    z, z_sd = fisher(predicted.r), predicted.z_sd
+    if share:
+        weighed = [
+            weigh_findings(mean, doubt, model.degrees, [r], [n], share)
+            for mean, doubt, r, n in zip(z, z_sd, pairs.r_pilot, pairs.n_pilot, strict=True)
+        ]
+        z, z_sd = np.transpose(weighed)
+    scale = new_study_scale(z_sd, pairs.n, model.degrees)
+    error = fisher(pairs.r) - z
+    return pairs[["pilot", "row"]].assign(
+        squared_error=(pairs.r - np.tanh(z)) ** 2,
+        inside=abs(error) <= t_reach(0.9, model.degrees) * scale,
+        log_score=stats.t.logpdf(error, model.degrees, scale=scale),
+    )
 
 
 def run_all() -> None:

@@ -118,8 +118,11 @@ def plan(
     alpha: Annotated[float, typer.Option(help="The level of the two-sided test.")] = 0.05,
     findings: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="Your own findings, such as a pilot. May be repeated."),
+        typer.Option(metavar="FILE", help="Findings that move the prediction. May be repeated."),
     ] = None,
+    pilot: Annotated[
+        bool, typer.Option("--pilot", help="They used your scales and setting, so count for more.")
+    ] = False,
     findings_n: Annotated[
         int | None, typer.Option(help="Their sample size, where the file gives none.")
     ] = None,
@@ -135,6 +138,7 @@ def plan(
         second,
         controls=control or [],
         findings=read_files(findings, reading | {"n": findings_n}) if findings else None,
+        pilot=pilot,
         n=n,
         effect=effect,
         power=power,

@@ -43,9 +43,9 @@ __all__ = [
 MOST_CONTROLS = 30
 MATRICES = 2000
 # The share of the doubt's variance that two studies of one pair have in common. The rest is each
-# study's own. On validation papers, a larger share fits studies of one paper, and a smaller one
-# studies of two: see `pilots` in book/experiments/planning.py.
-SHARED = 0.6
+# study's own. These fit studies from two validation papers, and from one, which stand in for a
+# pilot: see `pilots` in book/experiments/planning.py.
+SHARED, SHARED_WITH_PILOT = 0.2, 0.8
 _QUANTILES = (np.arange(1000) + 0.5) / 1000
 
 
@@ -65,6 +65,7 @@ def plan(
     *,
     controls: Iterable[str] = (),
     findings: pd.DataFrame | None = None,
+    pilot: bool = False,
     n: int | None = None,
     effect: float | None = None,
     power: float = 0.8,
@@ -85,8 +86,11 @@ def plan(
         Up to 30 other predictors. The plan is then for the coefficient of x1, whose test is also
         that of its partial correlation and of the R² that it adds.
     findings : DataFrame, optional
-        Your own, such as a pilot, with n. Those on any pair of these variables move its prediction,
-        unless they are from a training paper that is already pooled into it.
+        Further findings, with n. Those on any pair of these variables move its prediction, unless
+        they are from a training paper that is already pooled into it.
+    pilot : bool
+        Whether `findings` used the scales and setting of the study that you plan. They then count
+        for much more. Otherwise they count as studies from elsewhere, which is safe for any.
     n : int, optional
         A sample size that you are considering.
     effect : float, optional
@@ -110,6 +114,8 @@ def plan(
         check_share(share, name)
     if effect is not None and not 0 < abs(effect) < 1:
         raise CorrlibError(f"effect is {effect:g}. Give a correlation between -1 and 1, not 0.")
+    if pilot and findings is None:
+        raise CorrlibError("pilot is set, but there are no findings. Give the pilot's as findings.")
     x1, x2 = as_names([x1, x2], "The two names")
     if name_key(x1) == name_key(x2):
         raise CorrlibError(f'Both variables are "{x1}". Give two different ones.')
@@ -121,7 +127,8 @@ def plan(
 
     cells = model.predict(list(combinations(names, 2)), n=n).assign(studies=0)
     if findings is not None:
-        cells = _with_findings(cells, as_findings(findings), model)
+        shared = SHARED_WITH_PILOT if pilot else SHARED
+        cells = _with_findings(cells, as_findings(findings), model, shared)
     pair = cells.iloc[0]
     if controls:
         test = _partial(cells, names, model.degrees)
@@ -167,13 +174,14 @@ def possible_z(z_mean: ArrayLike, z_sd: ArrayLike, degrees: float) -> np.ndarray
 
 
 def weigh_findings(
-    z: float, z_sd: float, degrees: float, r: ArrayLike, n: ArrayLike, shared: float = SHARED
+    z: float, z_sd: float, degrees: float, r: ArrayLike, n: ArrayLike, shared: float
 ) -> tuple[float, float]:
     """A prediction's Fisher's z and doubt, once studies of the pair have found `r` with `n` people.
 
     The studies and the planned one are taken to follow one multivariate Student's t around the
-    prediction. So one study, however large, does not settle what the next will find, and studies
-    that disagree with the prediction or with one another widen the doubt.
+    prediction, and to have the share `shared` of its squared doubt in common. So one study, however
+    large, does not settle what the next will find, and studies that disagree with the prediction
+    or with one another widen the doubt.
     """
     common, own = shared * z_sd**2, (1 - shared) * z_sd**2
     errors = fisher(r) - z
@@ -197,7 +205,9 @@ def _as_controls(controls: Iterable[str], x1: str, x2: str) -> list[str]:
     return list(distinct.values())
 
 
-def _with_findings(cells: pd.DataFrame, findings: pd.DataFrame, model: Predictor) -> pd.DataFrame:
+def _with_findings(
+    cells: pd.DataFrame, findings: pd.DataFrame, model: Predictor, shared: float
+) -> pd.DataFrame:
     """The predicted cells, with r and z_sd moved by the findings on each."""
     counted = model.training_papers
     rows = []
@@ -211,9 +221,8 @@ def _with_findings(cells: pd.DataFrame, findings: pd.DataFrame, model: Predictor
                 "be weighed. Add a column n, or give --findings-n on the command line."
             )
         if len(studies):
-            z, z_sd = weigh_findings(
-                float(fisher(cell["r"])), cell["z_sd"], model.degrees, studies["r"], studies["n"]
-            )
+            prior = float(fisher(cell["r"])), cell["z_sd"], model.degrees
+            z, z_sd = weigh_findings(*prior, studies["r"], studies["n"], shared)
             cell |= {"r": np.tanh(z), "z_sd": z_sd, "studies": len(studies)}
         rows.append(cell)
     return pd.DataFrame(rows)
