@@ -180,20 +180,21 @@ regressions.groupby("controls")[["chance", "success", "inside"]].mean().round(2)
 #
 # ## Does a pilot help?
 #
-# Where two held-out studies report the same pair, we let the earlier one play the pilot for the
-# later. How far a pilot should count depends on the share of the doubt that two studies have in
-# common. corrlib takes 0.6, a compromise chosen on the validation papers. A share of 0 below stands
+# Where two held-out studies report the same pair, we let each play the pilot for the other. How far
+# it should count depends on the share of the doubt that the two have in common. On the validation
+# papers, 0.2 fitted studies from different papers. Studies from one paper, which usually have the
+# same scales and setting, were fitted by 0.8. Here are the test papers, where a share of 0 stands
 # for names alone.
 
 # %%
-pilots = planning.pilots().query("papers == 'test' and share in (0, 0.6)")
+pilots = planning.pilots().query("papers == 'test' and share in (0, 0.2, 0.8)")
 pilots["RMSE"] = np.sqrt(pilots["squared_error"])
-pilots.set_index(["pilot", "share"]).sort_index()[["pairs", "RMSE", "inside"]].round(3)
+pilots.set_index(["pilot", "share"]).sort_index()[["findings", "RMSE", "inside"]].round(3)
 
 # %% [markdown]
-# A study from the same paper, which usually has the same scales and setting, cuts the error by more
-# than a third. One from another paper does not help, and leaves the interval too narrow. So give
-# `plan` the findings that are like the study you will run, such as your own pilot.
+# With the larger share, a study from the same paper cuts the error by more than a third. But one
+# from another paper then does harm, and leaves the interval far too narrow. The smaller share is
+# safe for both kinds, so `plan` uses it unless you say that your findings are a pilot.
 #
 # ## What to take home
 #

@@ -102,19 +102,19 @@ corrlib.infill(add=[X, Y, *CONTROLS]).matrix.round(2)
 # Where several of the model's training papers report a pair, their pooled result is in the
 # prediction already, and the plan says so. Add your own findings with `findings`. They may be on
 # any pairs among your variables, in any [kind of file that corrlib reads](reference/files.md), and
-# each needs its n.
+# each needs its n. Say `pilot=True` if they used the scales and setting of the study that you plan.
 
 # %%
 Path("pilot.csv").write_text("x1,x2,r,n\nJob crafting,Job satisfaction,0.45,60\n")
-informed = corrlib.plan(X, Y, n=100, findings=corrlib.read_findings("pilot.csv"))
+informed = corrlib.plan(X, Y, n=100, findings=corrlib.read_findings("pilot.csv"), pilot=True)
 for label, each in {"Names alone": plan, "With the pilot": informed}.items():
     print(f"{label}: r = {each.r:.2f}, SD {each.prior_sd:.2f}, chance {each.chance_at_n:.0%}")
 
 # %% [markdown]
 # The expected correlation moves part of the way to the pilot's 0.45. It stops short because a small
 # pilot is noisy, and because even large studies of one pair differ. Findings that conflict with the
-# prediction, or with one another, widen the doubt. Give only findings whose scales and setting are
-# like yours: one study from elsewhere counts for more than it should.
+# prediction, or with one another, widen the doubt. Without `pilot=True`, findings count as studies
+# from elsewhere. One of those moves a plan little, as [it says little](advice.ipynb) about yours.
 #
 # ## Write it down
 #
@@ -140,7 +140,7 @@ print(informed.preregistration)
 # several tests, for which you can lower `alpha`. On the command line, all of this is:
 #
 # ```console
-# corrlib plan "job crafting" "job satisfaction" --control "job autonomy" --findings pilot.csv
+# corrlib plan "job crafting" "job satisfaction" --control "job autonomy" --findings pilot.csv --pilot
 # ```
 #
 # ## What to take home
