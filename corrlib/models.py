@@ -11,7 +11,7 @@ import corrlib
 from corrlib.errors import CorrlibError
 from corrlib.findings.frame import Pairs
 from corrlib.predictor import Predictor
-from corrlib.saving.folder import locate, read_kind
+from corrlib.saving import read_kind
 from corrlib.text.atlas import SHIPPED
 
 _KINDS = ("Predictor", "MeanValueBaseline", "PaperNetwork", "PaperCommittee")
@@ -42,7 +42,6 @@ def load_model(folder: str | Path | None = None) -> Model:
     """
     if folder is None:
         return _shipped()
-    folder = locate(folder)
     kind = read_kind(folder)
     if kind not in _KINDS:
         raise CorrlibError(f"{folder} holds an unknown kind of model, {kind!r}. Upgrade corrlib.")

@@ -62,6 +62,13 @@ def pack_arrays(arrays: Mapping[str, Any]) -> bytes:
     return content.getvalue()
 
 
+def unpack_arrays(content: bytes) -> dict[str, Any]:
+    """The arrays in what `pack_arrays` gave. No code in it is run."""
+    import numpy as np
+
+    return dict(np.load(io.BytesIO(content)))
+
+
 def checksum(path: str | Path) -> str:
     """The sha256 of a file."""
     with Path(path).open("rb") as file:

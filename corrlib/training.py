@@ -22,9 +22,6 @@ from corrlib.storage import atomic_path
 Batch = tuple[Any, ...]
 """The arguments of ``train_on_batch``: inputs, targets and, optionally, a weight for each row."""
 
-RUN_LENGTH = 64
-"""The most findings that `order_by_study` takes from one study at a time."""
-
 
 @cache
 def import_keras() -> Any:
@@ -58,19 +55,6 @@ def on_gpu() -> bool:
 def batch_size(*, cpu: int, gpu: int) -> int:
     """The size for this device. A GPU spends most of a small batch waiting for the next."""
     return gpu if on_gpu() else cpu
-
-
-def order_by_study(studies: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Shuffle findings in runs of up to `RUN_LENGTH` from one study, and return their positions.
-
-    A study's findings share a few variables, so a batch cut from this order has few distinct
-    names to read. `studies` gives each finding's study as an integer.
-    """
-    order = np.argsort(studies + rng.random(len(studies)))
-    grouped = studies[order]
-    place = np.arange(len(order)) - np.searchsorted(grouped, grouped)
-    run = np.cumsum(place % RUN_LENGTH == 0) - 1
-    return order[np.argsort(rng.permutation(run[-1] + 1)[run], kind="stable")]
 
 
 def train(
@@ -116,8 +100,15 @@ def train(
     first = _resume(network, checkpoints) if checkpoints else 0
     history = []
     best_loss, best_epoch, best_weights = np.inf, first, None
-    skipped, hidden = (steps or 0) * first // max(epochs, 1), None if label else True
-    with tqdm(None, label, steps, False, unit=" batches", initial=skipped, disable=hidden) as bar:
+    progress = tqdm(
+        desc=label,
+        total=steps,
+        initial=(steps or 0) * first // max(epochs, 1),
+        unit=" batches",
+        leave=False,
+        disable=None if label else True,
+    )
+    with progress as bar:
         for epoch in range(first + 1, epochs + 1):
             fit_loss = _mean_loss(network, network.train_on_batch, batches(epoch - 1), bar.update)
             val_loss = _mean_loss(network, network.test_on_batch, validation, lambda: None)

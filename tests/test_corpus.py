@@ -61,12 +61,9 @@ def server(tmp_path, monkeypatch):
 
 
 def test_the_corpus_is_downloaded_once(server):
-    assert corpus.metabus_at_hand() is None
-    assert server.requests == 0
     first = corrlib.load_metabus()
     assert first.iloc[1, :8].tolist() == ["Pay", "Trust", -0.1, 50, 2, "A-2", 2002, 13]
     pd.testing.assert_frame_equal(corrlib.load_metabus(), first)
-    pd.testing.assert_frame_equal(corpus.metabus_at_hand(), first)
     assert server.requests == 1
 
 
@@ -130,7 +127,7 @@ def test_a_kill_during_the_download_does_no_harm(server):
     server.midway = lambda: loading.kill()
     with start_loading() as loading:
         assert loading.wait() != 0
-    assert corpus.metabus_at_hand() is None
+    assert not (server.cache / corpus.FILE).exists()
     server.midway = lambda: None
     assert corrlib.load_metabus().r.tolist() == [0.3, -0.1]
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import corrlib
 from corrlib import CorrlibError
 from corrlib.paper import network
-from corrlib.paper.examples import Examples, PrefixTree
+from corrlib.paper.examples import RUN_LENGTH, Examples, PrefixTree, order_by_study
 from corrlib.paper.network import Recipe
 from corrlib.text.words import Vocabulary
 
@@ -73,7 +73,7 @@ def test_outputs_equal_plain_keras_whatever_its_padding(model, length):
     assert np.ptp(expected) > 0.05
     np.testing.assert_allclose(model.predict(PAIRS)["r"], expected, atol=1e-5)
     examples = Examples.of(PAIRS.assign(r=0, paper=0, study=0), model.vocabulary)
-    in_keras = model.trained.network(examples.tree.inputs(examples.pairs))
+    in_keras = model.trained.network(examples.inputs(np.arange(len(PAIRS))))
     np.testing.assert_allclose(np.ravel(in_keras), expected, atol=1e-5)
 
 
@@ -83,11 +83,11 @@ def test_a_training_step_equals_that_of_plain_keras():
 
     recipe, vocabulary = Recipe(lstm_dropout=0, dense_dropout=0, **SMALL), Vocabulary()
     examples = Examples.of(PAIRS.assign(r=0, paper=0, study=0), vocabulary)
-    tree, pairs = examples.tree, examples.pairs
+    batch = examples.inputs(np.arange(len(PAIRS)))
     ours, plain = recipe.build(300), plain_keras.build(vocabulary.table, recipe)
     before, r = ours.get_weights(), np.array([[-0.5], [0.3], [0.1], [-0.4]])
     plain_keras.copy_weights(before, plain)
-    for each, inputs in (ours, tree.inputs(pairs)), (plain, plain_keras.pad(vocabulary, PAIRS)):
+    for each, inputs in (ours, batch), (plain, plain_keras.pad(vocabulary, PAIRS)):
         each.compile(keras.optimizers.SGD(1.0), "mse", run_eagerly=True)
         each.train_on_batch(inputs, r)
     for old, new, expected in zip(before, ours.get_weights(), plain.trainable_weights, strict=True):
@@ -142,6 +142,15 @@ def test_a_seed_repeats_on_a_bare_table_and_a_new_fit_forgets_the_old(simulated)
     first = model.fit(bare).predict(PAIRS)
     model.encoded = {name: 0 * row for name, row in model.encoded.items()}
     pd.testing.assert_frame_equal(model.fit(bare).predict(PAIRS), first)
+
+
+def test_ordering_by_study_uses_each_finding_once_in_runs():
+    studies = np.random.default_rng(0).permutation(np.repeat(np.arange(20), 2 * RUN_LENGTH))
+    order = order_by_study(studies, np.random.default_rng(0))
+    assert sorted(order) == list(range(len(studies)))
+    runs = studies[order].reshape(-1, RUN_LENGTH)
+    assert (runs == runs[:, :1]).all()
+    assert (runs[::2, 0] != runs[1::2, 0]).any()
 
 
 def test_plain_shuffling_mixes_the_studies(simulated):

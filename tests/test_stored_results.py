@@ -51,9 +51,6 @@ class Model:
 
 def unused():
     return 7
-
-def _guard_sign(total):
-    assert total > 0
 ''',
     "late.py": "def scale(x):\n    return 2 * x\n",
 }
@@ -94,7 +91,6 @@ def toy(tmp_path, monkeypatch):
         ("total: float", "total: int"),
         ("too large", "much too large"),
         ("return 7", "return 8"),
-        ("        if total > 9:", "        _guard_sign(total)\n        if total > 9:"),
         ("return unused()", "return None"),
         ("\n", "\r\n"),
     ],

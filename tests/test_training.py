@@ -97,13 +97,3 @@ def test_without_keras_the_error_gives_the_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "keras", None)
     with pytest.raises(CorrlibError, match=r'pip install "\.\[train\]"'):
         training.import_keras.__wrapped__()
-
-
-def test_ordering_by_study_uses_each_finding_once_in_runs():
-    length = training.RUN_LENGTH
-    studies = np.random.default_rng(0).permutation(np.repeat(np.arange(20), 2 * length))
-    order = training.order_by_study(studies, np.random.default_rng(0))
-    assert sorted(order) == list(range(len(studies)))
-    runs = studies[order].reshape(-1, length)
-    assert (runs == runs[:, :1]).all()
-    assert (runs[::2, 0] != runs[1::2, 0]).any()

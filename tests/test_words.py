@@ -53,11 +53,10 @@ def test_unknown_words_are_index_zero_and_keep_their_place(file):
     assert not vocabulary.table[UNKNOWN].any()
 
 
-def test_a_saved_vocabulary_needs_its_file_only_for_new_words(file, tmp_path):
+def test_a_saved_vocabulary_needs_its_file_only_for_new_words(file):
     vocabulary = Vocabulary(file, "delete")
     expected = vocabulary.indices(["job zzz"])
-    vocabulary.save(tmp_path / "words.npz")
-    loaded = Vocabulary.load(tmp_path / "words.npz")
+    loaded = Vocabulary.unpack(vocabulary.pack())
     (stress,) = loaded.indices(["stress"])
     assert loaded.table[stress].tolist() == [[3, 4]]
     file.unlink()

@@ -6,8 +6,7 @@ holds the function, and follows every name that leads to a function, class or co
 A definition that uses ``__file__`` brings in the data files that it points to.
 
 Comments, docstrings, annotations, formatting, the text of errors and the module in which a
-definition lives do not count. Neither do the versions of other libraries, or a statement that only
-calls a function named ``_guard_...``, which must raise an error or do nothing.
+definition lives do not count. Neither do the versions of other libraries.
 """
 
 import ast
@@ -27,13 +26,11 @@ PACKAGES = ("corrlib", "experiments")
 # The search stops at code that checks or stores what it is given, and so changes no number.
 PLUMBING = (
     "corrlib.__version__",
-    "corrlib.checks",
     "corrlib.errors",
     "corrlib.findings.frame.as_findings",
     "corrlib.findings.frame.as_names",
     "corrlib.findings.frame.as_pairs",
-    "corrlib.saving.card",
-    "corrlib.saving.folder",
+    "corrlib.saving",
     "corrlib.storage",
     "experiments.cache",
 )
@@ -135,8 +132,7 @@ class _Essentials(ast.NodeTransformer):
     """Removes what cannot change a result."""
 
     def visit_Expr(self, node: ast.Expr) -> Any:
-        called = getattr(getattr(node.value, "func", None), "id", "")
-        if isinstance(node.value, ast.Constant) or called.startswith("_guard_"):
+        if isinstance(node.value, ast.Constant):
             return None
         return self.generic_visit(node)
 

@@ -164,7 +164,7 @@ def train(
     reading: Reading,
 ) -> None:
     """Train a Predictor and save it as a folder. Settings left out are those of `Predictor`."""
-    from corrlib.saving.folder import check_target
+    from corrlib.saving import check_target
 
     check_target(out, megabytes=60)  # now, and not after minutes of training
     given = {"teams": teams, "epochs": epochs, "folds": folds, "table_steps": table_steps}

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pandas as pd
 
 from corrlib.errors import CorrlibError
-from corrlib.storage import atomic_path, cache_dir, checksum, download, find_file
+from corrlib.storage import atomic_path, cache_dir, download
 
 FILE = "sysdata.rda"
 URL = (
@@ -62,9 +62,3 @@ def load_metabus() -> pd.DataFrame:
     with suppress(CorrlibError), atomic_path(parsed) as staged:  # a read-only cache only costs time
         findings.to_parquet(staged, write_page_checksum=True)
     return findings
-
-
-def metabus_at_hand() -> pd.DataFrame | None:
-    """The corpus if a sound copy is on this machine, and otherwise None. Never uses the network."""
-    found = find_file(FILE)
-    return load_metabus() if found and checksum(found) == SHA256 else None

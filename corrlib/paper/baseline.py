@@ -1,5 +1,6 @@
 """The mean-value baseline of Bagrow, Berenberg & Bongard (2018), supplement S3."""
 
+from io import BytesIO
 from pathlib import Path
 from typing import Self
 
@@ -8,8 +9,7 @@ import pandas as pd
 
 from corrlib.errors import NOT_TRAINED, CorrlibError
 from corrlib.findings.frame import Pairs, as_findings, as_pairs, index_names
-from corrlib.saving.card import read_card, write_card
-from corrlib.saving.folder import read_settings, write_folder
+from corrlib.saving import Saved, make_card, read_folder, write_folder
 
 
 class MeanValueBaseline:
@@ -32,7 +32,7 @@ class MeanValueBaseline:
         singles = [rows.assign(b=""), mixed.assign(a=mixed["b"], b="")]
         self._totals = pd.concat([mixed, *singles]).groupby(["a", "b"])["r"].agg(["sum", "count"])
         self._mean = float(train["r"].mean())
-        self.card = write_card(type(self), train)
+        self.card = make_card(type(self), train)
         return self
 
     def predict(self, pairs: Pairs) -> pd.DataFrame:
@@ -49,16 +49,17 @@ class MeanValueBaseline:
 
     def save(self, folder: str | Path) -> None:
         """Write the model as a folder that `load_model` opens."""
-        totals = self._fitted()
-        with write_folder(folder, type(self).__name__, {"mean": self._mean}, self.card) as staged:
-            totals.to_parquet(staged / "totals.parquet")
+        files = {"totals.parquet": self._fitted().to_parquet()}
+        write_folder(folder, Saved(type(self).__name__, {"mean": self._mean}, files, self.card))
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: str | Path) -> Self:
         """Open a saved baseline."""
+        saved = read_folder(folder)
         model = cls()
-        model._mean, model.card = read_settings(folder)["mean"], read_card(folder)
-        model._totals = pd.read_parquet(folder / "totals.parquet")
+        model._totals = pd.read_parquet(BytesIO(saved.files["totals.parquet"]))
+        model._mean = saved.settings["mean"]
+        model.card = saved.card
         return model
 
     def _fitted(self) -> pd.DataFrame:

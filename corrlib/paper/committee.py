@@ -16,8 +16,7 @@ from corrlib.errors import NOT_TRAINED, CorrlibError, as_count
 from corrlib.findings.frame import Pairs, as_pairs, index_spellings, join_findings
 from corrlib.paper.examples import Examples, PrefixTree, hold_out
 from corrlib.paper.network import Recipe, Trained
-from corrlib.saving.card import read_card, write_card
-from corrlib.saving.folder import read_settings, write_folder
+from corrlib.saving import Saved, make_card, read_folder, write_folder
 from corrlib.storage import atomic_path, cache_dir, checksum
 from corrlib.text.vectors import credit
 from corrlib.text.words import Vocabulary
@@ -118,16 +117,14 @@ class PaperCommittee:
             for recipe in self.recipes
             if recipe.seed not in members
         ]
-        finished = joblib.Parallel(self.n_jobs, batch_size=1, return_as="generator_unordered")(
-            tasks
-        )
-        done = len(members)
-        for member in tqdm(finished, "Training members", len(paths), initial=done, disable=None):
+        workers = joblib.Parallel(self.n_jobs, batch_size=1, return_as="generator_unordered")
+        progress = {"total": len(paths), "initial": len(members), "disable": None}
+        for member in tqdm(workers(tasks), "Training members", **progress):
             members[member.recipe.seed] = member
             with atomic_path(paths[member.recipe.seed]) as staged:
-                member.save(staged)
+                staged.write_bytes(member.pack())
         self._members = [members[recipe.seed] for recipe in self.recipes]
-        self.card = write_card(type(self), findings, credit=credit(self.vocabulary.source))
+        self.card = make_card(type(self), findings, credit=credit(self.vocabulary.source))
         return self
 
     def _fingerprint(self, findings: pd.DataFrame, examples: Examples) -> str:
@@ -164,27 +161,27 @@ class PaperCommittee:
 
     def save(self, folder: str | Path) -> None:
         """Write the model as a folder that `load_model` opens."""
-        members, settings = self.members(), {"members": len(self.recipes)}
-        with write_folder(folder, type(self).__name__, settings, self.card) as staged:
-            self.vocabulary.save(staged / "words.npz")
-            for k, member in enumerate(members):
-                member.save(staged / f"member-{k}.npz")
+        files = {f"member-{k}.npz": member.pack() for k, member in enumerate(self.members())}
+        files["words.npz"] = self.vocabulary.pack()
+        settings = {"members": len(self.recipes)}
+        write_folder(folder, Saved(type(self).__name__, settings, files, self.card))
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
         """Open a saved committee."""
-        folder = Path(folder)
-        model = cls(**read_settings(folder))
-        model.vocabulary, model.card = Vocabulary.load(folder / "words.npz"), read_card(folder)
-        count = len(model.recipes)
-        model._members = [Trained.load(folder / f"member-{k}.npz") for k in range(count)]
+        saved = read_folder(folder)
+        model = cls(**saved.settings)
+        model.vocabulary = Vocabulary.unpack(saved.files["words.npz"])
+        places = range(len(model.recipes))
+        model._members = [Trained.unpack(saved.files[f"member-{k}.npz"]) for k in places]
         model.recipes = [member.recipe for member in model._members]
+        model.card = saved.card
         return model
 
 
 def _reopen(path: Path) -> Trained | None:
     """A member that an earlier run saved, or None if its file is absent or damaged."""
     try:
-        return Trained.load(path)
+        return Trained.unpack(path.read_bytes())
     except (OSError, ValueError, EOFError, KeyError, BadZipFile):
         return None

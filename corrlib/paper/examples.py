@@ -19,6 +19,8 @@ from corrlib.text.words import Vocabulary
 from corrlib.training import Batch
 
 VALIDATION_SHARE = 0.1
+RUN_LENGTH = 64
+"""The most findings that `order_by_study` takes from one study at a time."""
 
 
 class PrefixTree:
@@ -62,7 +64,7 @@ class PrefixTree:
         return cls(indices, vocabulary.table)
 
     def inputs(self, names: np.ndarray) -> dict[str, np.ndarray]:
-        """Cut out the part of the tree that spells `names`, an index array of any shape.
+        """Cut out the part of the tree that spells `names`, an array of their positions.
 
         Returns
         -------
@@ -161,11 +163,29 @@ class Examples:
             )
         return cls(tree, ends.T, findings["r"].to_numpy(np.float32), study_codes(findings))
 
+    def inputs(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """The tree of some findings' distinct names, and the `pairs` that they make of them."""
+        names, pairs = np.unique(self.pairs[rows], return_inverse=True)
+        return self.tree.inputs(names) | {"pairs": pairs.reshape(-1, 2).astype(np.int32)}
+
     def batches(self, drawn: np.ndarray, order: np.ndarray, size: int) -> Iterator[Batch]:
         """Cut `order`, the distinct rows of `drawn`, into batches. Each draw of a row counts."""
         weights = (np.bincount(drawn) * len(order) / len(drawn)).astype(np.float32)
         for rows in np.split(order, range(size, len(order), size)):
-            yield self.tree.inputs(self.pairs[rows]), self.r[rows, None], weights[rows]
+            yield self.inputs(rows), self.r[rows, None], weights[rows]
+
+
+def order_by_study(studies: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Shuffle findings in runs of up to `RUN_LENGTH` from one study, and return their positions.
+
+    A study's findings share a few variables, so a batch cut from this order has few distinct
+    names to read. `studies` gives each finding's study as an integer.
+    """
+    order = np.argsort(studies + rng.random(len(studies)))
+    grouped = studies[order]
+    place = np.arange(len(order)) - np.searchsorted(grouped, grouped)
+    run = np.cumsum(place % RUN_LENGTH == 0) - 1
+    return order[np.argsort(rng.permutation(run[-1] + 1)[run], kind="stable")]
 
 
 def hold_out(rows: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

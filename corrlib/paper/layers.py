@@ -57,7 +57,7 @@ class Network(keras.Model):
         self.compute_loss(y=np.zeros((1, 1)), y_pred=np.zeros((1, 1)))
 
     def call(self, inputs: dict[str, Any], training: bool = False) -> Any:
-        """The predicted r of a batch from `PrefixTree.inputs`, shape (pairs, 1)."""
+        """The predicted r of a batch from `Examples.inputs`, shape (pairs, 1)."""
         levels = Level.of(ops.unstack(inputs["starts"][0]), inputs["parents"])
         first, *others = self.cells
         words = ops.matmul(inputs["vectors"], first.kernel) + first.bias
@@ -65,8 +65,12 @@ class Network(keras.Model):
         for cell in others:
             heard = ops.matmul(self.lstm_dropout(states, training=training), cell.kernel)
             states = lstm(heard + cell.bias, cell.recurrent_kernel, levels)
-        joined = ops.reshape(ops.take(states, inputs["ends"], axis=0), (-1, 2 * first.units))
-        hidden = self.dense(self.lstm_dropout(joined, training=training))
+        names = self.lstm_dropout(ops.take(states, inputs["ends"], axis=0), training=training)
+        # On two names side by side, a dense layer sums one term for each. So each name's terms are
+        # computed once, however many pairs it is in.
+        as_x1, as_x2 = (names @ half for half in ops.split(self.dense.kernel, 2))
+        x1, x2 = ops.unstack(inputs["pairs"], axis=1)
+        hidden = ops.relu(ops.take(as_x1 + self.dense.bias, x1, 0) + ops.take(as_x2, x2, 0))
         return self.unit(self.dense_dropout(hidden, training=training))
 
 

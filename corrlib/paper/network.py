@@ -14,9 +14,9 @@ import pandas as pd
 from corrlib import training
 from corrlib.errors import NOT_TRAINED, CorrlibError, as_count
 from corrlib.findings.frame import Pairs, as_pairs, index_spellings, join_findings
-from corrlib.paper.examples import Examples, Level, PrefixTree, hold_out, read_tree
-from corrlib.saving.card import read_card, write_card
-from corrlib.saving.folder import read_settings, write_folder
+from corrlib.paper.examples import Examples, Level, PrefixTree, hold_out, order_by_study, read_tree
+from corrlib.saving import Saved, make_card, read_folder, write_folder
+from corrlib.storage import pack_arrays, unpack_arrays
 from corrlib.text.vectors import credit
 from corrlib.text.words import Vocabulary
 
@@ -73,7 +73,7 @@ class Recipe:
         rows, rng = np.unique(rows), np.random.default_rng([self.seed, 1, epoch])
         if self.batching == "shuffle":
             return rng.permutation(rows)
-        return rows[training.order_by_study(studies[rows], rng)]
+        return rows[order_by_study(studies[rows], rng)]
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,6 @@ class Trained:
     def compare(self, encoded: np.ndarray, pairs: np.ndarray) -> np.ndarray:
         """The predicted r of pairs of rows of `encoded`, given in the shape (2, pairs)."""
         kernel, bias, unit_kernel, unit_bias = self.weights[-4:]
-        # The dense layer's input is a sum of one term for each name, so no pair needs a product.
         as_first, as_second = (encoded @ half for half in np.split(kernel, 2))
         as_first += bias
         total = np.empty(pairs.shape[1], np.float32)
@@ -156,18 +155,19 @@ class Trained:
         activation = vars(NUMPY).get(name) or training.import_keras().activations.get(name)
         return np.asarray(activation(total), float)
 
-    def save(self, path: Path) -> None:
-        """Write a NumPy archive, which holds no code."""
+    def pack(self) -> bytes:
+        """The network as a NumPy archive, which holds no code."""
+        arrays = {f"arr_{place}": weights for place, weights in enumerate(self.weights)}
         history = self.history.to_records()
-        np.savez(path, *self.weights, recipe=json.dumps(self.settings), history=history)
+        return pack_arrays({**arrays, "recipe": json.dumps(self.settings), "history": history})
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        """Open what `save` wrote."""
-        with np.load(path) as saved:
-            weights = [saved[name] for name in saved if name.startswith("arr_")]
-            history = pd.DataFrame(saved["history"]).set_index("epoch")
-            return cls(Recipe(**json.loads(saved["recipe"].item())), weights, history)
+    def unpack(cls, content: bytes) -> Self:
+        """Open what `pack` gave."""
+        saved = unpack_arrays(content)
+        recipe = Recipe(**json.loads(saved.pop("recipe").item()))
+        history = pd.DataFrame(saved.pop("history")).set_index("epoch")
+        return cls(recipe, list(saved.values()), history)
 
 
 class PaperNetwork:
@@ -241,7 +241,7 @@ class PaperNetwork:
         self._trained = Trained.fit(self.recipe, examples, fitting, held)
         names, encoded = index_spellings(findings)[0].tolist(), self._trained.encode(examples.tree)
         self.encoded, self._asked = dict(zip(names, encoded, strict=True)), {}
-        self.card = write_card(type(self), findings, credit=credit(self.vocabulary.source))
+        self.card = make_card(type(self), findings, credit=credit(self.vocabulary.source))
         return self
 
     def predict(self, pairs: Pairs) -> pd.DataFrame:
@@ -262,22 +262,23 @@ class PaperNetwork:
 
     def save(self, folder: str | Path) -> None:
         """Write the model as a folder that `load_model` opens."""
-        trained = self.trained
-        with write_folder(folder, type(self).__name__, trained.settings, self.card) as staged:
-            trained.save(staged / "network.npz")
-            self.vocabulary.save(staged / "words.npz")
-            names, rows = json.dumps(list(self.encoded)).encode(), list(self.encoded.values())
-            np.savez(staged / "names.npz", names=names, rows=rows)
+        names = json.dumps(list(self.encoded)).encode()
+        files = {
+            "network.npz": self.trained.pack(),
+            "words.npz": self.vocabulary.pack(),
+            "names.npz": pack_arrays({"names": names, "rows": list(self.encoded.values())}),
+        }
+        write_folder(folder, Saved(type(self).__name__, self.trained.settings, files, self.card))
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
         """Open a saved network."""
-        folder = Path(folder)
-        model = cls(**read_settings(folder))
-        model.vocabulary, model.card = Vocabulary.load(folder / "words.npz"), read_card(folder)
-        model._trained = Trained.load(folder / "network.npz")
-        if (folder / "names.npz").exists():  # corrlib 0.1 did not write it
-            with np.load(folder / "names.npz") as saved:
-                names = json.loads(saved["names"].item())
-                model.encoded = dict(zip(names, saved["rows"], strict=True))
+        saved = read_folder(folder)
+        model = cls(**saved.settings)
+        model.vocabulary = Vocabulary.unpack(saved.files["words.npz"])
+        model._trained = Trained.unpack(saved.files["network.npz"])
+        model.card = saved.card
+        if "names.npz" in saved.files:  # a folder in format 1 lacks it
+            read = unpack_arrays(saved.files["names.npz"])
+            model.encoded = dict(zip(json.loads(read["names"].item()), read["rows"], strict=True))
         return model

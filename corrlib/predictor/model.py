@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -27,15 +27,19 @@ from corrlib.predictor import explaining
 from corrlib.predictor.calibration import Answers
 from corrlib.predictor.committee import EPOCHS
 from corrlib.predictor.estimator import Estimator, Fitting
-from corrlib.saving.card import read_card, write_card
-from corrlib.saving.folder import (
+from corrlib.saving import (
     FORMAT,
+    Saved,
+    make_card,
     open_older_estimator,
     open_older_tables,
     read_folder,
     write_folder,
 )
 from corrlib.text.atlas import FAMILIAR, Atlas, load_atlas
+
+if TYPE_CHECKING:
+    from corrlib.table_network import TableNetwork
 
 FEWEST_FINDINGS = 100
 MOST_FINDINGS = 2_000_000
@@ -110,8 +114,9 @@ class Predictor:
         }
         self.card = ""
         self._own_atlas = Atlas.load(Path(atlas)) if atlas else None
-        self._fitted: Any = None  # an Estimator, or its like from a folder of an older format
-        self._tables: Any = None
+        self._fitted: Estimator | None = None
+        self._table_files: dict[str, bytes] = {}
+        self._tables: TableNetwork | None = None
 
     def fit(self, train: pd.DataFrame, validation: pd.DataFrame | None = None) -> Self:
         """Train the committee, its calibration and the table network. The atlas stays as it is.
@@ -137,7 +142,7 @@ class Predictor:
                 "All the findings come from one paper or study. Intervals are calibrated on "
                 "held-out papers, so give findings from at least two."
             )
-        _guard_number_of_names(findings)
+        check_size(len(index_names(findings)[0]), MOST_NAMES, "names")
         from corrlib.table_network import STEPS, TableNetwork
 
         seed, teams, epochs, folds, table_steps = self.settings.values()
@@ -149,10 +154,10 @@ class Predictor:
 
         steps = STEPS if table_steps is None else table_steps
         tables = TableNetwork.fit(findings.assign(fold=fitting.fold), prior, seed=seed, steps=steps)
-        self._fitted, self._tables = estimator, tables
+        self._fitted, self._tables, self._table_files = estimator, tables, tables.files
         held_out = self._bounds(fitting.held_out, 1, findings["n"].to_numpy(float), 0.9)
         scores = _scores(findings, pd.DataFrame(held_out))
-        self.card = write_card(type(self), findings, scores, _CREDIT)
+        self.card = make_card(type(self), findings, scores, _CREDIT)
         return self
 
     def predict(self, pairs: Pairs, level: float = 0.9, n: float | None = None) -> pd.DataFrame:
@@ -297,35 +302,31 @@ class Predictor:
         return getattr(self._fitted, "atlas", None) or self._own_atlas or load_atlas()
 
     @property
-    def tables(self) -> Any:
-        """The table network, which `corrlib.infill` uses."""
-        if self._tables is None:
-            raise CorrlibError(NOT_TRAINED)
-        if isinstance(self._tables, dict):  # its files, which predicting has no need to open
-            from corrlib.table_network import TableNetwork
+    def tables(self) -> "TableNetwork":
+        """The table network, which `corrlib.infill` uses. It is opened on first use."""
+        from corrlib.table_network import TableNetwork
 
+        if self._tables is None:
             reader = TableNetwork.from_files if self.has_descriptions else open_older_tables
-            self._tables = reader(self._tables)
+            self._tables = reader(self._table_files)
         return self._tables
 
     def save(self, folder: str | Path) -> None:
         """Write the model as a folder that `load_model` opens. Only a model is ever replaced."""
         settings = self._estimator.settings | {"fit": self.settings}
+        files = self._estimator.files | self._table_files
         version = FORMAT if self.has_descriptions else 1
-        with write_folder(folder, type(self).__name__, settings, self.card, version) as staged:
-            for name, content in self._estimator.files.items():
-                (staged / name).parent.mkdir(exist_ok=True)
-                (staged / name).write_bytes(content)
-            self.tables.save(staged)
+        write_folder(folder, Saved(type(self).__name__, settings, files, self.card, version))
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: str | Path) -> Self:
         """Open a saved Predictor."""
-        version, settings, files = read_folder(folder)
+        _, settings, files, card, version = read_folder(folder)
         model = cls(**settings["fit"])
-        model._tables = {name: files.pop(name) for name in list(files) if name.startswith("tables")}
         reader = Estimator.from_files if version == FORMAT else open_older_estimator
-        model._fitted, model.card = reader(files, settings), read_card(folder)
+        model._fitted = reader(files, settings)
+        model._table_files = {name: files[name] for name in files if name.startswith("tables")}
+        model.card = card
         return model
 
     @property
@@ -348,10 +349,6 @@ class Predictor:
         reach = self._estimator.reach(level) * new_study_scale(answers["z_sd"], n, self.degrees)
         low, high = np.minimum(z, centre - reach), np.maximum(z, centre + reach)
         return {"r": np.tanh(z), "low": np.tanh(low), "high": np.tanh(high)}
-
-
-def _guard_number_of_names(findings: pd.DataFrame) -> None:
-    check_size(len(index_names(findings)[0]), MOST_NAMES, "names")
 
 
 def _read(estimator: Estimator, names: Sequence[str]) -> tuple[list[str], np.ndarray, np.ndarray]:

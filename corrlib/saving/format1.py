@@ -91,11 +91,6 @@ class FormatOneTableNetwork(TableNetwork):
         graph = Graph(files["tables.onnx"])
         return cls({}, _GUESS, settings["stretch"], settings["between"], graph=graph)
 
-    def save(self, folder: Path) -> None:
-        settings = {"stretch": self.stretch, "between": self.between}
-        (folder / "tables.json").write_text(json.dumps(settings) + "\n")
-        (folder / "tables.onnx").write_bytes(self.graph.data)
-
     def forward(self, signed: np.ndarray, unsigned: np.ndarray) -> np.ndarray:
         output = self.graph(signed, unsigned)[0][0]
         return (output + output.swapaxes(0, 1)) / 2

@@ -4,10 +4,8 @@ It corrects a closed-form `guess` and says how sure it is. It learns on publishe
 hidden (`examples`), and its intervals are set on papers that it was not trained on.
 """
 
-import io
 import json
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -15,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from corrlib.findings.fisher import fisher, new_study_scale, t_reach, t_scale
-from corrlib.storage import pack_arrays
+from corrlib.storage import pack_arrays, unpack_arrays
 from corrlib.table_network import examples, layers
 from corrlib.table_network.guess import GuessConstants, Table, network_inputs
 from corrlib.table_network.layers import DEGREES
@@ -142,18 +140,19 @@ class TableNetwork:
         squared = np.maximum(squared, trust * squared_departure(tau, table.n))
         return trust * z + (1 - trust) * fisher(table.prior), np.sqrt(squared)
 
-    def save(self, folder: Path) -> None:
-        """Add this network's two files to a model's folder."""
+    @property
+    def files(self) -> dict[str, bytes]:
+        """This network's two files in a model's folder."""
         settings = {"tuning": self.constants._asdict(), **vars(self)}
         del settings["weights"], settings["constants"]
-        (folder / "tables.json").write_text(json.dumps(settings) + "\n")
-        (folder / "tables.npz").write_bytes(pack_arrays(self.weights))
+        text = json.dumps(settings) + "\n"
+        return {"tables.json": text.encode(), "tables.npz": pack_arrays(self.weights)}
 
     @classmethod
     def from_files(cls, files: dict[str, bytes]) -> Self:
-        """Read the contents of the files that `save` wrote."""
+        """The network that has these `files`."""
         settings = json.loads(files["tables.json"])
-        weights = dict(np.load(io.BytesIO(files["tables.npz"])))
+        weights = unpack_arrays(files["tables.npz"])
         return cls(weights, GuessConstants(**settings.pop("tuning")), **settings)
 
     def forward(self, signed: np.ndarray, unsigned: np.ndarray) -> np.ndarray:

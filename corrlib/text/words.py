@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from corrlib.errors import CorrlibError
+from corrlib.storage import pack_arrays, unpack_arrays
 from corrlib.text.vectors import as_source, word_vectors
 
 UNKNOWN = 0
@@ -80,21 +81,18 @@ class Vocabulary:
         self.table = np.concatenate([table, vectors[known]])
         self.index |= zip(words, rows.tolist(), strict=True)
 
-    def save(self, path: Path) -> None:
-        """Write the words met so far, and where to look up others, as a NumPy archive."""
-        np.savez(
-            path,
-            settings=[self.source, self.punctuation],
-            words=" ".join(self.index),
-            rows=list(self.index.values()),
-            table=self.table,
-        )
+    def pack(self) -> bytes:
+        """The words met so far, and where to look up others, as a NumPy archive."""
+        words = {"words": " ".join(self.index), "rows": list(self.index.values())}
+        settings = [self.source, self.punctuation]
+        return pack_arrays({"settings": settings, "table": self.table, **words})
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        """Open what `save` wrote."""
-        with np.load(path) as saved:
-            vocabulary = cls(*saved["settings"].tolist())
-            words, rows = saved["words"].item().split(), saved["rows"].tolist()
-            vocabulary.index, vocabulary.table = dict(zip(words, rows, strict=True)), saved["table"]
+    def unpack(cls, content: bytes) -> Self:
+        """Open what `pack` gave."""
+        saved = unpack_arrays(content)
+        vocabulary = cls(*saved["settings"].tolist())
+        words = saved["words"].item().split()
+        vocabulary.index = dict(zip(words, saved["rows"].tolist(), strict=True))
+        vocabulary.table = saved["table"]
         return vocabulary
