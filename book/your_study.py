@@ -140,7 +140,7 @@ print(informed.preregistration)
 # several tests, for which you can lower `alpha`. On the command line, all of this is:
 #
 # ```console
-# corrlib plan "job crafting" "job satisfaction" --control "job autonomy" --findings pilot.csv --pilot
+# corrlib plan "job crafting" "job satisfaction" --control autonomy --findings pilot.csv --pilot
 # ```
 #
 # ## What to take home

@@ -123,15 +123,9 @@ def test_fitting_recovers_a_known_tau():
     assert TableNetwork.fit(rows, lambda *_: prior, steps=0).between == pytest.approx(0.1, rel=0.2)
 
 
-def test_saving_and_loading_changes_nothing(tiny_model, tmp_path):
-    tiny_model.tables.save(tmp_path)
-    table = random_table(7)
-    assert np.array_equal(
-        TableNetwork.from_files(
-            {path.name: path.read_bytes() for path in tmp_path.iterdir()}
-        ).predict(table, 0.1),
-        tiny_model.tables.predict(table, 0.1),
-    )
+def test_saving_and_loading_changes_nothing(tiny_model):
+    table, loaded = random_table(7), TableNetwork.from_files(tiny_model.tables.files)
+    assert np.array_equal(loaded.predict(table, 0.1), tiny_model.tables.predict(table, 0.1))
 
 
 def test_a_fitted_model_beats_names_alone_on_new_tables_and_covers_them(tiny_model, simulated):
