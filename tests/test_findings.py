@@ -11,8 +11,8 @@ from scipy import stats
 
 import corrlib
 from corrlib import CorrlibError
-from corrlib.findings.export import write_csv
 from corrlib.findings.frame import as_findings, as_pairs, paper_ids
+from corrlib.storage import write_csv
 
 GOOD = pd.DataFrame({"x1": ["a", "b"], "x2": ["b", "c"], "r": [0.1, 0.2]}, index=[2, 3])
 

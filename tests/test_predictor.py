@@ -58,7 +58,7 @@ def test_a_saved_model_needs_none_of_the_librarys_word_lists(tiny_model, tmp_pat
     pairs = [("low OCB (T2)", "job satisfation"), ("fondness for meetings", "intention to stay")]
     tiny_model.save(tmp_path / "model")
     monkeypatch.setattr("corrlib.text.atlas.descriptions.SOURCE", tmp_path / "gone")
-    monkeypatch.setattr("corrlib.predictor.model.load_atlas", None)
+    monkeypatch.setattr("corrlib.predictor.load_atlas", None)
     answers = corrlib.load_model(tmp_path / "model").predict(pairs)
     pd.testing.assert_frame_equal(answers, tiny_model.predict(pairs), atol=1e-6)
 

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from corrlib import CorrlibError, CorrlibWarning, read_findings
 from corrlib.cli import app
-from corrlib.cli.read import read_files
+from corrlib.cli.common import read_files
 
 TABLES = Path(__file__).parent / "tables"
 EXPECTED = pairs_of(pd.read_csv(TABLES / "expected.csv"))

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import corrlib
 from corrlib.cli import app
-from corrlib.search import ranking
+from corrlib.search import candidates
 
 FIVE = ["Job satisfaction", "Turnover intention", "Age", "Sleep quality", "Job autonomy"]
 
@@ -24,7 +24,7 @@ def no_corpus(monkeypatch):
     monkeypatch.setattr("corrlib.search.load_metabus", lambda: pytest.fail("corpus"))
 
 
-@pytest.mark.parametrize("rank", ranking.RANKS)
+@pytest.mark.parametrize("rank", candidates.RANKS)
 def test_every_pair_is_listed_once_with_the_models_prediction(rank, no_corpus):
     best = corrlib.suggest([*FIVE, "AGE "], rank=rank)
     assert len(best) == 10
@@ -52,7 +52,7 @@ def test_synonyms_and_opposites_are_not_paired():
     }
 
 
-@pytest.mark.parametrize("rank", ranking.RANKS)
+@pytest.mark.parametrize("rank", candidates.RANKS)
 @pytest.mark.parametrize(
     "pair",
     [
@@ -122,7 +122,7 @@ def test_blocks_find_what_one_pass_over_all_pairs_finds(sides):
     a, b = np.triu_indices(1500, 1)
     allowed = (a < sides[0]) & (b >= sides[1])
     best = np.argsort((vectors @ vectors.mT).std(axis=0)[a, b] * allowed)[-200:]
-    found = ranking.screen("disagreement", vectors, sides, 200)
+    found = candidates.screen("disagreement", vectors, sides, 200)
     assert set(zip(*found, strict=True)) == set(zip(a[best], b[best], strict=True))
 
 

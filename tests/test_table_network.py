@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import corrlib
-from corrlib.predictor.model import Prior
+from corrlib.predictor import Prior
 from corrlib.table_network import TableNetwork, examples, layers
 from corrlib.table_network.guess import GuessConstants, Table, condition, guess, network_inputs
 from corrlib.training import import_keras

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 import corrlib
 from corrlib.findings.frame import index_names, name_key
-from corrlib.search import candidates, ranking
+from corrlib.search import candidates
 from experiments.cache import TINY, cached, corpus
 from experiments.predictor import fitted
 
@@ -45,7 +45,7 @@ def surprises() -> pd.DataFrame:
         for study in _studies(corrlib.split(findings, by="paper")[2]):
             reported = _pair_keys(study)
             part = study[["paper"]].assign(squared_error=(study.r - model.predict(study).r) ** 2)
-            for rank in ranking.RANKS:
+            for rank in candidates.RANKS:
                 with warnings.catch_warnings(action="ignore", category=corrlib.CorrlibWarning):
                     best = corrlib.suggest([*study.x1, *study.x2], rank=rank, top=6, model=model)
                 listed = _pair_keys(best)
@@ -89,7 +89,7 @@ def designs() -> pd.DataFrame:
             part = study[["paper"]].assign(squared_error=(study.r - predicted.r) ** 2)
             kept = np.flatnonzero(_is_candidate(names, a, b, model))
             for name, (rank, frame, variety) in tried.items():
-                best = ranking.order(
+                best = candidates.order(
                     rank, frame.iloc[kept], a[kept], b[kept], placed, FIRST, variety
                 )
                 part[name] = np.isin(np.arange(len(study)), kept[best])
@@ -141,8 +141,10 @@ def _batches(pool: pd.DataFrame, model: corrlib.Predictor) -> dict[str, pd.DataF
     predicted, placed = model.predict(pool), model.atlas.place(names)
     kept = np.flatnonzero(_is_candidate(names, a, b, model) & ~_pair_keys(pool).duplicated())
     batches = {"random": pool[: REPLAY["added"]]}
-    for rank in ranking.RANKS:
-        best = ranking.order(rank, predicted.iloc[kept], a[kept], b[kept], placed, REPLAY["added"])
+    for rank in candidates.RANKS:
+        best = candidates.order(
+            rank, predicted.iloc[kept], a[kept], b[kept], placed, REPLAY["added"]
+        )
         batches[rank] = pool.iloc[kept[best]]
     return batches
 

@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from corrlib.cli import infill, predict, read, study
+from corrlib.cli import common, predict, study, tables
 from corrlib.errors import CorrlibError
 
 app = typer.Typer(
@@ -19,15 +19,15 @@ app = typer.Typer(
 for command in (
     predict.predict,
     predict.describe,
-    read.read,
-    infill.infill,
+    tables.read,
+    tables.infill,
     study.suggest,
-    infill.evidence,
+    tables.evidence,
     study.plan,
     predict.train,
     predict.tune,
 ):
-    app.command(cls=read.Command)(command)
+    app.command(cls=common.Command)(command)
 
 
 def main() -> None:

@@ -11,11 +11,13 @@ from corrlib.cli.common import (
     DescriptionsOption,
     LevelOption,
     ModelOption,
+    ReadingOptions,
     note,
     open_model,
     print_table,
+    read_files,
+    with_reading_options,
 )
-from corrlib.cli.read import Reading, read_files, with_reading_options
 from corrlib.errors import CorrlibError
 
 if TYPE_CHECKING:
@@ -161,7 +163,7 @@ def train(
         Path | None, typer.Option(metavar="FOLDER", help="An atlas from `corrlib tune`.")
     ] = None,
     *,
-    reading: Reading,
+    reading: ReadingOptions,
 ) -> None:
     """Train a Predictor and save it as a folder. Settings left out are those of `Predictor`."""
     from corrlib.saving import check_target

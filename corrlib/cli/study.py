@@ -12,12 +12,14 @@ from corrlib.cli.common import (
     DescriptionsOption,
     First,
     ModelOption,
+    ReadingOptions,
     Second,
     note,
     open_model,
     print_table,
+    read_files,
+    with_reading_options,
 )
-from corrlib.cli.read import Reading, read_files, with_reading_options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,7 +61,7 @@ def suggest(
     descriptions: DescriptionsOption = None,
     csv: CsvOption = False,
     *,
-    reading: Reading,
+    reading: ReadingOptions,
 ) -> None:
     """List untested pairs of variables that are worth a study."""
     import pandas as pd
@@ -130,7 +132,7 @@ def plan(
     descriptions: DescriptionsOption = None,
     csv: CsvOption = False,
     *,
-    reading: Reading,
+    reading: ReadingOptions,
 ) -> None:
     """Give a study's sample size and its chance of success."""
     planned = corrlib.plan(

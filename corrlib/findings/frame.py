@@ -40,7 +40,7 @@ def spellings(findings: pd.DataFrame) -> dict[str, str]:
     return {name: name if name in apart else first[key[name]] for name in names}
 
 
-def as_text(labels: pd.Series) -> pd.Series:
+def labels_as_text(labels: pd.Series) -> pd.Series:
     """Labels as text. Missing ones stay missing, and a whole number gets no decimals."""
     codes, distinct = labels.factorize()
     whole = [int(x) if isinstance(x, float) and x.is_integer() else x for x in distinct.tolist()]

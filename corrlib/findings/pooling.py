@@ -10,7 +10,7 @@ import pandas as pd
 
 from corrlib.errors import CorrlibError, listed
 from corrlib.findings.fisher import fisher
-from corrlib.findings.frame import as_findings, as_text, index_names, spellings
+from corrlib.findings.frame import as_findings, index_names, labels_as_text, spellings
 
 ASSUMED_N = 30
 """The size of a study that gives none: small, so that it cannot outweigh those that do.
@@ -92,7 +92,7 @@ def study_labels(
         wordings of a pair.
     """
     rows = findings.reset_index(drop=True)
-    paper, study = as_text(rows["paper"]), as_text(rows["study"])
+    paper, study = labels_as_text(rows["paper"]), labels_as_text(rows["study"])
     labels = study.fillna(paper).fillna(title)
     if paper.groupby(labels).nunique(dropna=False).max() > 1:  # as when each paper has a "1"
         labels = (paper + ", " + study).fillna(labels)

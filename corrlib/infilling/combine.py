@@ -10,11 +10,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from corrlib.errors import CorrlibError, listed
-from corrlib.findings.export import write_csv
 from corrlib.findings.fisher import TYPICAL_N
 from corrlib.findings.frame import as_names, name_key, spellings
 from corrlib.findings.pooling import Noted, by_study, gather, pool_studies
-from corrlib.storage import atomic_path
+from corrlib.storage import atomic_path, write_csv
 from corrlib.text.atlas import Atlas
 from corrlib.text.matching import look_alikes, match
 

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from corrlib.errors import CorrlibError, listed
-from corrlib.findings.export import write_csv
-from corrlib.storage import atomic_path, check_new
+from corrlib.storage import atomic_path, check_new, write_csv
 
 if TYPE_CHECKING:
     from corrlib.infilling import InfilledTable

@@ -68,10 +68,10 @@ class Calibration:
 
         typical_n = float(np.nanmedian(n)) if np.isfinite(n).any() else TYPICAL_N
         z, n = fisher(r), np.nan_to_num(n, nan=typical_n)
-        said = answers["r"]
+        predicted = answers["r"]
         # Ridge regression keeps a small corpus near a stretch of 1 and no shift.
-        design = np.column_stack([said, np.ones(len(r))])
-        change = np.linalg.solve(design.T @ design + np.diag([1, 100]), design.T @ (r - said))
+        design = np.column_stack([predicted, np.ones(len(r))])
+        change = np.linalg.solve(design.T @ design + np.diag([1, 100]), design.T @ (r - predicted))
         stretch, shift = (change + np.array([1, 0])).round(4).tolist()
         signs = _signs_of_doubt(answers)
         start = np.r_[np.log(0.2), np.zeros(signs.shape[1] - 1), -1, 0, 1]

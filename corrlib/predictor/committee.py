@@ -7,10 +7,12 @@ training and for NumPy afterwards, so that predicting needs no Keras.
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from tqdm import tqdm
 
 from corrlib import training
 from corrlib.predictor.clues import Marked
@@ -45,8 +47,8 @@ def compare(ops: Any, weights: Weights, a: Any, b: Any, clues: Any) -> tuple[Any
     """Each member's r, its dot product and the size of error it expects, shape (members, pairs)."""
     product = ops.einsum("mpd,mpd->mp", a[0], b[0])
     hidden = ops.maximum(ops.matmul(2 * clues, weights["pair"]) + weights["pair_bias"], 0)
-    said = ops.matmul(hidden, weights["correction"])
-    gain, shift, widening = said[..., 0], said[..., 1], said[..., 2]
+    outputs = ops.matmul(hidden, weights["correction"])
+    gain, shift, widening = outputs[..., 0], outputs[..., 1], outputs[..., 2]
     direction = ops.tanh(4 * clues[:, 3])  # the sign of the descriptions' cosine, smoothed
     r = ops.tanh(product * (1 + gain) + 0.3 * (shift + widening * direction))
     hidden = ops.maximum(ops.matmul(2 * clues, weights["pair_error"]) + a[1] + b[1], 0)
@@ -113,12 +115,12 @@ class Committee:
             answer(0)
         else:
             from threadpoolctl import threadpool_limits
-            from tqdm.contrib.concurrent import thread_map
 
             # The products are too small for BLAS to share out, so each core takes whole blocks.
-            with threadpool_limits(1, "blas"):
-                bar = {"desc": "Predicting", "delay": 2, "leave": False, "disable": None}
-                thread_map(answer, range(0, len(i), _BLOCK), max_workers=os.cpu_count(), **bar)
+            starts = range(0, len(i), _BLOCK)
+            with threadpool_limits(1, "blas"), ThreadPoolExecutor(os.cpu_count()) as threads:
+                answered = threads.map(answer, starts)
+                list(tqdm(answered, "Predicting", len(starts), delay=2, leave=False, disable=None))
         return dict(zip(("r", "error", "disagreement", "likeness"), answers, strict=True))
 
 
@@ -160,11 +162,11 @@ def _network(start: Weights) -> Any:
     return Members()
 
 
-def _loss(wanted: Any, said: Any) -> Any:
+def _loss(wanted: Any, outputs: Any) -> Any:
     """`wanted` has the true r, and each member's weights for its r and for its expected error."""
     ops = training.import_keras().ops
-    miss = said[..., 0] - wanted[..., 0]
-    surprise = said[..., 1] - ops.stop_gradient(ops.abs(miss))
+    miss = outputs[..., 0] - wanted[..., 0]
+    surprise = outputs[..., 1] - ops.stop_gradient(ops.abs(miss))
     return wanted[..., 1] * ops.square(miss) + wanted[..., 2] * ops.square(surprise)
 
 

@@ -1,6 +1,5 @@
 """The atlas, the committee, earlier papers and the calibration, joined into one estimate."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -14,7 +13,7 @@ from corrlib.findings.frame import paper_ids
 from corrlib.predictor.calibration import POOLED, Answers, Calibration, pool_papers
 from corrlib.predictor.clues import Marked
 from corrlib.predictor.committee import Committee
-from corrlib.storage import pack_arrays
+from corrlib.storage import pack_arrays, unpack_arrays
 from corrlib.text.atlas import Atlas, Reading
 
 _REHEARSED_NAMES = 4000
@@ -66,14 +65,13 @@ class Estimator:
 
     @classmethod
     def from_files(cls, files: dict[str, bytes], settings: dict[str, Any]) -> Self:
-        committee, earlier, yours = (
-            dict(np.load(io.BytesIO(files[f"{name}.npz"])))
-            for name in ("committee", "earlier", "descriptions")
-        )
+        committee = Committee(unpack_arrays(files["committee.npz"]))
+        earlier = unpack_arrays(files["earlier.npz"])
+        yours = unpack_arrays(files["descriptions.npz"])
         own = {name[6:]: content for name, content in files.items() if name.startswith("atlas/")}
         atlas = Atlas(own, dict(zip(yours["names"].tolist(), yours["weights"], strict=True)))
         calibration = Calibration(**settings["calibration"])
-        return cls(atlas, Committee(committee), earlier, calibration, settings["reach_90"])
+        return cls(atlas, committee, earlier, calibration, settings["reach_90"])
 
     def read(self, name: str) -> Reading:
         return self.atlas.read(name)
@@ -154,7 +152,7 @@ class Fitting:
         pair = _pair_codes(i, j, len(self._texts))
         reports = pd.DataFrame({"pair": pair, "paper": paper, "r": r, "n": n})[readable]
         unset = Calibration(stretch=1, shift=0, doubt=[], common=0, own=1, degrees=0, typical_n=0)
-        self._scouts = [
+        self._without_fold = [
             Estimator(
                 atlas,
                 committee.only(slice(fold, None, folds)),
@@ -164,13 +162,15 @@ class Fitting:
             for fold in range(folds)
         ]
         parts = []
-        for fold, scout in enumerate(self._scouts):
+        for fold, estimator in enumerate(self._without_fold):
             rows = np.flatnonzero(self.fold == fold)
-            said = scout.ask(self._texts, self._marked, i[rows], j[rows])
-            parts.append(pd.DataFrame(said, rows))
+            answers = estimator.ask(self._texts, self._marked, i[rows], j[rows])
+            parts.append(pd.DataFrame(answers, rows))
         unseen = {part: values.to_numpy() for part, values in pd.concat(parts).sort_index().items()}
         calibration = Calibration.fit(unseen, r, n)
-        self._scouts = [replace(scout, calibration=calibration) for scout in self._scouts]
+        self._without_fold = [
+            replace(estimator, calibration=calibration) for estimator in self._without_fold
+        ]
         sources = {"sources": np.unique(findings["paper"].dropna().to_numpy(str))}
         self.estimator = Estimator(atlas, committee, self._pool(reports) | sources, calibration)
         self.held_out = calibration(unseen)
@@ -180,9 +180,9 @@ class Fitting:
         self, fold: int, texts: Sequence[str], i: np.ndarray, j: np.ndarray
     ) -> Answers:
         """Estimate pairs of the findings' texts as if one fold had never been seen."""
-        scout, rows = self._scouts[fold], [self._rows[text] for text in texts]
+        estimator, rows = self._without_fold[fold], [self._rows[text] for text in texts]
         marked = Marked(*(part[rows] for part in self._marked))
-        return scout.calibration(scout.ask(texts, marked, i, j))
+        return estimator.calibration(estimator.ask(texts, marked, i, j))
 
     def _pool(self, reports: pd.DataFrame) -> dict[str, np.ndarray]:
         pooled = pool_papers(reports)

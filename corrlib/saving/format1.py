@@ -21,6 +21,7 @@ from rapidfuzz.distance import OSA
 
 from corrlib.findings.fisher import fisher, t_reach
 from corrlib.findings.frame import name_key
+from corrlib.storage import unpack_arrays
 from corrlib.table_network import GuessConstants, TableNetwork
 from corrlib.text.encoder import WIDTH, Graph, encode, tokenize
 
@@ -104,8 +105,8 @@ class FormatOneEstimator:
         self.degrees = settings["calibration"]["degrees"]
         self.typical_n = settings["calibration"]["typical_n"]
         self._graphs = {name: Graph(data) for name, data in files.items() if name.endswith("onnx")}
-        self._describer = dict(np.load(io.BytesIO(files["describer.npz"])))
-        known = np.load(io.BytesIO(files["familiarity.npz"]))
+        self._describer = unpack_arrays(files["describer.npz"])
+        known = unpack_arrays(files["familiarity.npz"])
         self._mentions = _unit(np.repeat(known["known"], known["papers"], axis=0))
 
     def reach(self, level: float) -> float:

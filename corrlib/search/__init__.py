@@ -12,7 +12,7 @@ from corrlib.findings.fisher import fisher, t_reach, t_scale
 from corrlib.findings.frame import Pairs, as_names, as_pairs, name_key
 from corrlib.models import Model, as_predictor
 from corrlib.predictor import Predictor
-from corrlib.search import candidates, ranking
+from corrlib.search import candidates
 from corrlib.search.evidence import Evidence, evidence
 from corrlib.text.atlas import Atlas
 
@@ -79,8 +79,8 @@ def suggest(
         of those set aside as less established or screened out (ranked too low to be looked at
         closely), and of those among the rest that were left out as synonyms or as tested.
     """
-    if rank not in ranking.RANKS:
-        raise CorrlibError(f"rank is {rank!r}. Use one of {', '.join(ranking.RANKS)}.")
+    if rank not in candidates.RANKS:
+        raise CorrlibError(f"rank is {rank!r}. Use one of {', '.join(candidates.RANKS)}.")
     top, min_papers = as_count(top, "top", 1, MAX_TOP), as_count(min_papers, "min_papers")
     own = [] if variables is None else _as_list(variables, "variables")
     around = None if against is None else _as_list(against, "against")
@@ -109,7 +109,7 @@ def suggest(
     enough = size // 2
     vectors = model.vectors(names)
     while True:
-        a, b = ranking.screen(rank, vectors, sides, size)
+        a, b = candidates.screen(rank, vectors, sides, size)
         synonyms, known = candidates.left_out(names, a, b, done, atlas, strictly)
         kept = ~synonyms & ~known
         if size >= searched or kept.sum() >= enough:
@@ -129,7 +129,9 @@ def suggest(
 
     spelled = np.array(names, object)
     predicted = model.predict(pd.DataFrame({"x1": spelled[a], "x2": spelled[b]}))
-    best = predicted.iloc[ranking.order(rank, predicted, a, b, placed, top)].reset_index(drop=True)
+    best = predicted.iloc[candidates.order(rank, predicted, a, b, placed, top)].reset_index(
+        drop=True
+    )
     best = best.join(_reasons(best[:_EXPLAINED], done, model))
     best.attrs["counts"] = counts
     return best

@@ -15,7 +15,7 @@ from typing import Any, Self
 import numpy as np
 
 from corrlib.errors import CorrlibError
-from corrlib.storage import checksum
+from corrlib.storage import checksum, unpack_arrays
 
 WIDTH = 384
 MAX_TOKENS = 64
@@ -80,11 +80,9 @@ class TunedEncoder:
     """The encoder that ``corrlib tune`` made, from the contents of its three files."""
 
     def __init__(self, tokenizer: bytes, tokens: bytes, graph: bytes) -> None:
-        self._tokenizer, self._tokens, self._graph = (
-            _open_tokenizer(tokenizer),
-            tokens,
-            Graph(graph),
-        )
+        self._tokenizer = _open_tokenizer(tokenizer)
+        self._tokens = tokens
+        self._graph = Graph(graph)
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         return _tokenize(self._tokenizer, texts)
@@ -97,7 +95,7 @@ class TunedEncoder:
 
     @cached_property
     def _table(self) -> dict[str, np.ndarray]:
-        return dict(np.load(io.BytesIO(self._tokens)))
+        return unpack_arrays(self._tokens)
 
 
 def embed_tokens(ids: np.ndarray, table: dict[str, np.ndarray]) -> np.ndarray:

@@ -9,9 +9,9 @@ import pypandoc
 from harness import CORPUS, case, fresh_findings, fresh_names
 
 import corrlib
-from corrlib.findings.export import write_csv
 from corrlib.findings.frame import index_names
 from corrlib.reading import read_pairs
+from corrlib.storage import write_csv
 
 
 def save_list(size, seed):

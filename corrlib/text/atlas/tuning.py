@@ -14,9 +14,9 @@ from corrlib import training
 from corrlib.findings.frame import name_key
 from corrlib.storage import atomic_path, pack_arrays
 from corrlib.text import encoder
-from corrlib.text.atlas import patterns
+from corrlib.text.atlas import Atlas
 from corrlib.text.atlas.descriptions import Entry, Landmarks, read_entries, read_general, read_lines
-from corrlib.text.atlas.placing import Atlas
+from corrlib.text.atlas.names import is_bare_label, spelling_key, split_occasion, tidy
 
 EPOCHS = 7
 RATE = 3e-4
@@ -61,7 +61,7 @@ def tune(checkpoints: Path, epochs: int = EPOCHS, entries: list[Entry] | None = 
 
     cryptic = np.linalg.norm(vectors, axis=1) < _CRYPTIC
     familiarity = np.where(np.arange(len(lines)) < general_count, 1, np.where(cryptic, 0.4, 0.9))
-    familiarity[[patterns.is_bare_label(line.names[0]) for line in lines]] = 0
+    familiarity[[is_bare_label(line.names[0]) for line in lines]] = 0
     places = {
         "correlations": landmarks.correlations,
         "weights": np.rint([100 * line.weights for line in lines]).astype(np.int8),
@@ -88,7 +88,7 @@ def _distinct(entries: Sequence[Entry]) -> list[Entry]:
     seen: set[str] = set()
     lines = []
     for entry in entries:
-        names = {_key(name): patterns.tidy(name_key(name)) for name in entry.names[::-1]}
+        names = {_key(name): tidy(name_key(name)) for name in entry.names[::-1]}
         if new := [name for key, name in reversed(names.items()) if key not in seen]:
             lines.append(entry._replace(names=new))
         seen.update(names)
@@ -96,7 +96,7 @@ def _distinct(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def _key(name: str) -> str:
-    return patterns.spelling_key(patterns.tidy(name_key(name)))
+    return spelling_key(tidy(name_key(name)))
 
 
 def _meanings(texts: Sequence[str], kept: Path) -> np.ndarray:
@@ -242,8 +242,8 @@ def _leave_to_patterns(atlas: Atlas) -> bytes:
     moved: dict[int, tuple[int, int]] = {}
     for row, name in enumerate(usual):
         text, sign = atlas.reader.read_by_pattern(name)
-        stem, occasion = patterns.split_occasion(text)
-        plain = rows.get(patterns.spelling_key(stem), row)
+        stem, occasion = split_occasion(text)
+        plain = rows.get(spelling_key(stem), row)
         if plain != row and plain not in moved and sign * vectors[row] @ vectors[plain] > _AGREES:
             moved[row] = (plain, 0 if occasion else sign)
     for key, row in list(rows.items()):

@@ -1,4 +1,4 @@
-"""``corrlib infill`` and ``corrlib evidence``, the commands that pool studies."""
+"""The commands about reported findings: ``read``, ``infill`` and ``evidence``."""
 
 import os
 import re
@@ -17,12 +17,14 @@ from corrlib.cli.common import (
     DescriptionsOption,
     First,
     ModelOption,
+    ReadingOptions,
     Second,
     note,
     open_model,
     print_table,
+    read_files,
+    with_reading_options,
 )
-from corrlib.cli.read import Reading, read_files, with_reading_options
 from corrlib.errors import CorrlibError, CorrlibWarning, listed
 
 if TYPE_CHECKING:
@@ -39,6 +41,18 @@ SameSampleOption = Annotated[
     list[str] | None,
     typer.Option(metavar='"STUDY -> STUDY"', help="Two tables of the same people."),
 ]
+
+
+@with_reading_options
+def read(
+    file: Annotated[Path, typer.Argument(help="A table, coding sheet, document or data file.")],
+    csv: CsvOption = False,
+    *,
+    reading: ReadingOptions,
+) -> None:
+    """Show the findings in a file, and how it was read."""
+    findings = read_files([file], reading)
+    print_table(findings if csv else findings.dropna(axis=1, how="all"), csv)
 
 
 @with_reading_options
@@ -77,7 +91,7 @@ def infill(
     descriptions: DescriptionsOption = None,
     csv: CsvOption = False,
     *,
-    reading: Reading,
+    reading: ReadingOptions,
 ) -> None:
     """Combine tables into one valid matrix, predicting its gaps."""
     from corrlib.infilling import targets
@@ -132,7 +146,7 @@ def evidence(
     overwrite: OverwriteOption = False,
     csv: CsvOption = False,
     *,
-    reading: Reading,
+    reading: ReadingOptions,
 ) -> None:
     """List and pool the findings on a pair and its close wordings."""
     if plot:
