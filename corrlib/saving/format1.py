@@ -118,10 +118,11 @@ class FormatOneEstimator:
     def estimate(self, texts: Sequence[str], i: np.ndarray, j: np.ndarray) -> dict[str, np.ndarray]:
         calibration, inputs = self.settings["calibration"], self._inputs(texts)
         likeness = _likeness(texts, i, j)
-        r, disagreement, discord, error = self._ask("committee", inputs, i, j, likeness).T
+        answers = self._ask("committee", inputs, i, j, likeness)
+        r, disagreement, disagreement_of_all, error = answers.T
         familiarity = self.familiarity(texts)
         unknown = 1 - np.sort([familiarity[i], familiarity[j]], axis=0)
-        expected = [np.log(error / 0.15), np.log(0.5 + 10 * discord)]
+        expected = [np.log(error / 0.15), np.log(0.5 + 10 * disagreement_of_all)]
         clues = [np.ones(len(r)), abs(r) ** 0.5, abs(r), likeness[:, 0], *expected, *unknown]
         centre = calibration["shrink"] * fisher(r)
         z = centre - calibration["lean"] * np.exp(-((centre / 0.12) ** 2))
