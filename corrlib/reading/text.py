@@ -97,9 +97,11 @@ def as_utf8(data: bytes) -> bytes:
     """Text in any usual encoding, as UTF-8 without a byte-order mark."""
     from bs4.dammit import UnicodeDammit
 
+    if not data:
+        return data
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    if not data or text.original_encoding == "utf-8":
-        return data and text.markup
+    if text.original_encoding == "utf-8":
+        return text.markup
     return (text.unicode_markup or "").encode(errors="replace")
 
 
