@@ -128,7 +128,10 @@ print(informed.brms)
 # %% [markdown]
 # Standardise `x` and `y` first, so that their slope is the correlation. With controls, standardise
 # their residuals after the controls. The prior leaves out sampling error, which your likelihood
-# supplies, and it already holds the pilot, so do not analyse the pilot's data again with it.
+# supplies, and it already holds the pilot, so do not analyse the pilot's data again with it. A
+# line of this form was run in brms 2.23.
+#
+# <!-- given: 2.23, the version of brms -->
 #
 # The last part of a plan is a paragraph for your preregistration.
 

@@ -13,6 +13,17 @@ settings.register_profile("quick", max_examples=30, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
+@pytest.fixture
+def file(tmp_path):
+    """Save text whose rows are divided by " / "."""
+
+    def file(text):
+        (tmp_path / "t.csv").write_text(text.replace(" / ", "\n"), encoding="utf-8")
+        return tmp_path / "t.csv"
+
+    return file
+
+
 @pytest.fixture(scope="session")
 def metabus():
     """The real corpus. Without it the test is skipped, or fails under CORRLIB_REQUIRE_CORPUS."""

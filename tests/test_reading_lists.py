@@ -19,17 +19,6 @@ FINDINGS = pd.DataFrame(
 )
 
 
-@pytest.fixture
-def file(tmp_path):
-    """Save text whose rows are divided by " / "."""
-
-    def file(text):
-        (tmp_path / "t.csv").write_text(text.replace(" / ", "\n"), encoding="utf-8")
-        return tmp_path / "t.csv"
-
-    return file
-
-
 def rows(frame, columns="x1 x2 r"):
     return frame[columns.split()].to_numpy().tolist()
 

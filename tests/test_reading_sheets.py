@@ -22,17 +22,6 @@ REAL = Path(os.environ.get("CORRLIB_DATA", "absent")).parent / "real"
 PEOPLE = "name,age,burnout,autonomy / Ann,34,3.2,4.1 / Bob,51,2.5,3.3 / Cy,28,4.0,2.2"
 
 
-@pytest.fixture
-def file(tmp_path):
-    """Save text whose rows are divided by " / "."""
-
-    def file(text):
-        (tmp_path / "t.csv").write_text(text.replace(" / ", "\n"), encoding="utf-8")
-        return tmp_path / "t.csv"
-
-    return file
-
-
 def rows(frame, columns="x1 x2 r"):
     return frame[columns.split()].to_numpy().tolist()
 
