@@ -194,8 +194,8 @@ from_others = by_names_known("paper", by_paper)
 pd.concat({"By paper": from_others, "By row": by_names_known("row", by_row).tail(1)})
 
 # %% [markdown]
-# With neither name known, R is 0.33. Knowing both from other papers raises it to 0.60. Only by row,
-# where they are nearly always known from the same table, does it reach 0.81.
+# With neither name known, R is 0.35. Knowing both from other papers raises it to 0.60. Only by row,
+# where they are nearly always known from the same table, does it reach 0.82.
 #
 # The original paper did ask whether its network merely memorises, and answered by pointing to the
 # baseline. But the baseline remembers just one mean for each variable. The network can remember a
@@ -224,7 +224,7 @@ print(f"An eighth of the papers: R = {shared.r.corr(small):.2f}")
 print(f"All the papers:          R = {shared.r.corr(shared.Network):.2f}")
 
 # %% [markdown]
-# Eight times the data raises R only from 0.77 to 0.80. Most of the score by row is there with few
+# Eight times the data raises R only from 0.77 to 0.81. Most of the score by row is there with few
 # papers, as we would expect if it comes from each finding's own table. The original paper's larger
 # corpus could well explain the small gap between its score and ours.
 #

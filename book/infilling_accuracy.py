@@ -125,7 +125,7 @@ scores[["cells", *columns]].rename(columns=columns).round(3)
 # %% [markdown]
 # With a random fifth hidden, the table raises R from 0.55 to 0.92. On the split by row, R is 0.90.
 # That uses more than names, so do not compare it with the original paper's score. The intervals
-# are narrow within one sample and wider across several, and they hold 87% to 92% of the values.
+# are narrow within one sample and wider across several, and they hold 88% to 92% of the values.
 #
 # ## Published meta-analyses
 #
@@ -142,8 +142,8 @@ outside[["cells", "infill", *columns.values(), "Coverage"]].round(3)
 
 # %% [markdown]
 # These constructs are well known, and their studies differ widely. So `infill` barely beats the
-# names alone, and even the pooled value does little better. The intervals hold 91% of all the
-# values, and 86% in the worst data set.
+# names alone, and even the pooled value does little better. The intervals hold 92% of all the
+# values, and 87% in the worst data set.
 #
 # ## The intervals of a path model
 #
