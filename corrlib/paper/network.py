@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, Self
+from typing import Any, Self, get_type_hints
 
 import numpy as np
 import pandas as pd
@@ -55,7 +55,7 @@ class Recipe:
     def __post_init__(self) -> None:
         if self.batching not in ("study", "shuffle"):
             raise CorrlibError(f"batching is {self.batching!r}. Use 'study' or 'shuffle'.")
-        for name, kind in self.__annotations__.items():
+        for name, kind in get_type_hints(Recipe).items():
             if kind is int:  # a NumPy integer becomes a plain one, which JSON can write
                 least = 0 if name == "seed" else 1
                 object.__setattr__(self, name, as_count(getattr(self, name), name, least))
