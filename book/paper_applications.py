@@ -198,7 +198,7 @@ top.head(5).round(2)
 
 # %% [markdown]
 # `top` holds the most disputed hundredth, our version of the original paper's Table S1. Its pairs
-# are odd ones, with names that mean little outside their own papers.
+# are mostly odd ones, with names that mean little outside their own papers.
 #
 # Notice how small the margins are. They say how precisely 50 members fix the committee's own mean,
 # and they would shrink to nothing with more members. They do not say what a study would find.
